@@ -1,0 +1,29 @@
+"""Fast perceptrons, and exact proofs of what they can learn."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rosenblatt.core.errors import InputError as InputError
+    from rosenblatt.proofs import check_separability as check_separability
+    from rosenblatt.proofs import detect_separation as detect_separation
+
+__version__ = "0.1.0"
+
+# Names load on first use, so the command line starts without Numba or scikit-learn.
+_HOMES = {
+    "InputError": "core.errors",
+    "check_separability": "proofs",
+    "detect_separation": "proofs",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rosenblatt' has no attribute {name!r}")
+    return getattr(import_module(f"rosenblatt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,21 @@
+"""The errors that a user can cause and mend."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad data, a bad file or a bad option. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into the command that installs `extra`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This needs {error.name}, which comes with the '{extra}' extra. "
+            f"In your clone of rosenblatt, run: pip install '.[{extra}]'",
+            name=error.name,
+        ) from error

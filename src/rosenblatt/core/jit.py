@@ -1,0 +1,64 @@
+"""The one way in which this package compiles a function."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough freedom to vectorise a sum. Full fastmath would also assume that NaN never occurs.
+REORDER = {"reassoc", "contract"}
+
+
+@cache
+def _source_stamp(folder: Path) -> int:
+    """A checksum of the code that a loop in `folder` may have inlined."""
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+class _FolderCache(FunctionCache):  # type: ignore[misc]
+    """Numba watches only a function's own file, and so keeps stale copies of its helpers."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        folder = Path(self._py_func.__code__.co_filename).parent
+        return super()._index_key(signature, codegen), _source_stamp(folder)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs the cache, not the run
+            super().save_overload(signature, compiled)
+
+
+@overload
+def jit(function: Function, /) -> Function: ...
+@overload
+def jit(*, reorder: bool = False, helper: bool = False) -> Callable[[Function], Function]: ...
+def jit(function: Any = None, /, *, reorder: bool = False, helper: bool = False) -> Any:
+    """Compile on first call, release the GIL, and cache on disk where a folder is writable.
+
+    `reorder` lets sums vectorise. A `helper` is called only by other compiled functions, from
+    its own folder or from `core`; it skips the Python wrapper, which halves its compile time.
+    """
+    if function is None:
+        return partial(jit, reorder=reorder, helper=helper)
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath=REORDER if reorder else False,
+        no_cfunc_wrapper=True,
+        no_cpython_wrapper=helper,
+        forceinline=helper,
+        # Loops fill their callers' buffers, so they need no reference counts.
+        _nrt=False,
+    )
+    if not helper:
+        with suppress(RuntimeError):  # raised when no cache folder is writable
+            compiled._cache = _FolderCache(function)
+    return cast(Any, compiled)

@@ -1,0 +1,68 @@
+"""Rows of numbers, dense or sparse, in the form that compiled loops take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Csr(NamedTuple):
+    """Compressed sparse rows. Unsigned indices spare the loops a test for negative ones."""
+
+    starts: Array  # int64, (rows + 1,)
+    columns: Array  # uint32, (entries,)
+    values: Array  # float32 or float64, (entries,)
+
+
+Rows = Array | Csr
+
+
+def row_count(rows: Rows) -> int:
+    return len(rows.starts) - 1 if isinstance(rows, Csr) else len(rows)
+
+
+def values_of(rows: Rows) -> Array:
+    return rows.values if isinstance(rows, Csr) else rows
+
+
+def starts_from(lengths: Array) -> Array:
+    """Where each of a run of pieces starts, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Labelled rows: what a learner learns from."""
+
+    rows: Rows
+    n_columns: int
+    labels: Array  # int32 class numbers, (rows,)
+    importance: Array | None = None  # float64, (rows,); None means 1 for each
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.rows if isinstance(self.rows, Csr) else [self.rows]
+        return sum(array.nbytes for array in arrays) + self.labels.nbytes
+
+
+def concatenate_rows(parts: Sequence[Rows]) -> Rows:
+    """Stack rows that are all dense or all sparse."""
+    if len(parts) == 1:
+        return parts[0]
+    sparse = [part for part in parts if isinstance(part, Csr)]
+    if not sparse:
+        return np.concatenate(parts)
+    return Csr(
+        starts_from(np.concatenate([np.diff(part.starts) for part in sparse])),
+        np.concatenate([part.columns for part in sparse]),
+        np.concatenate([part.values for part in sparse]),
+    )

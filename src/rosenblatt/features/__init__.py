@@ -1,0 +1,1 @@
+"""Columns to numbers: typing, scaling, categories, text and crosses."""

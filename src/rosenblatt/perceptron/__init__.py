@@ -1,0 +1,1 @@
+"""The perceptron. The learning rule itself is in `rule.py`."""

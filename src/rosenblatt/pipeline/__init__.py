@@ -1,0 +1,1 @@
+"""From files to a trained model, and from a model to predictions."""
