@@ -14,6 +14,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise a sum. Full fastmath would also assume that NaN never occurs.
 REORDER = {"reassoc", "contract"}
+# Loops fill their callers' buffers, so they need no reference counts.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# For `numba.extending.overload`, which compiles without this module's decorator.
+HELPER_OPTIONS = {**_OPTIONS, "fastmath": REORDER, "forceinline": True}
 
 
 @cache
@@ -29,6 +33,10 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         folder = Path(self._py_func.__code__.co_filename).parent
         return super()._index_key(signature, codegen), _source_stamp(folder)
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # The base class first imports the whole compiler (0.3 s), which cached code never calls.
+        return self._load_overload(signature, target_context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs the cache, not the run
@@ -49,14 +57,10 @@ def jit(function: Any = None, /, *, reorder: bool = False, helper: bool = False)
         return partial(jit, reorder=reorder, helper=helper)
     compiled = numba.njit(
         function,
-        nogil=True,
-        error_model="numpy",
         fastmath=REORDER if reorder else False,
-        no_cfunc_wrapper=True,
         no_cpython_wrapper=helper,
         forceinline=helper,
-        # Loops fill their callers' buffers, so they need no reference counts.
-        _nrt=False,
+        **_OPTIONS,
     )
     if not helper:
         with suppress(RuntimeError):  # raised when no cache folder is writable

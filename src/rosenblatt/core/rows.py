@@ -29,6 +29,24 @@ def values_of(rows: Rows) -> Array:
     return rows.values if isinstance(rows, Csr) else rows
 
 
+def read_only(array: Array) -> Array:
+    """A view that cannot be written. Numba would compile again for one that can."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def frozen(rows: Rows) -> Rows:
+    return Csr(*map(read_only, rows)) if isinstance(rows, Csr) else read_only(rows)
+
+
+def rows_per_slice(rows: Rows, units: int) -> int:
+    """How many rows a loop may take at once and still answer Ctrl-C within about 0.1 s."""
+    budget = 1 << 23 if isinstance(rows, Csr) else 1 << 26
+    row_cost = (values_of(rows).size // max(1, row_count(rows)) + 16) * (1 + units // 8)
+    return max(1, budget // row_cost)
+
+
 def starts_from(lengths: Array) -> Array:
     """Where each of a run of pieces starts, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
@@ -60,9 +78,21 @@ def concatenate_rows(parts: Sequence[Rows]) -> Rows:
         return parts[0]
     sparse = [part for part in parts if isinstance(part, Csr)]
     if not sparse:
-        return np.concatenate(parts)
-    return Csr(
-        starts_from(np.concatenate([np.diff(part.starts) for part in sparse])),
-        np.concatenate([part.columns for part in sparse]),
-        np.concatenate([part.values for part in sparse]),
-    )
+        return frozen(np.concatenate(parts))
+    starts = starts_from(np.concatenate([np.diff(part.starts) for part in sparse]))
+    columns = np.concatenate([part.columns for part in sparse])
+    return frozen(Csr(starts, columns, np.concatenate([part.values for part in sparse])))
+
+
+def take_entries(starts: Array, chosen: Array) -> tuple[Array, Array]:
+    """For the chosen rows: their new starts, and the old positions of their entries."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    new_starts = starts_from(lengths)
+    return new_starts, np.repeat(starts[chosen] - new_starts[:-1], lengths) + np.arange(new_starts[-1])
+
+
+def take_rows(rows: Rows, chosen: Array) -> Rows:
+    if not isinstance(rows, Csr):
+        return frozen(rows[chosen])
+    starts, entries = take_entries(rows.starts, chosen)
+    return frozen(Csr(starts, rows.columns[entries], rows.values[entries]))

@@ -1,0 +1,47 @@
+"""From a classifier's scores to classes and probabilities.
+
+Scores have shape (rows, classes), or (rows, 1) for two classes, where above 0 means the second.
+"""
+
+import numpy as np
+
+from rosenblatt.core.rows import Array
+
+
+def best_class(scores: Array) -> Array:
+    best: Array = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(1)
+    return best
+
+
+def score_per_class(scores: Array) -> Array:
+    return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+
+
+def probabilities(scores: Array, sharpness: float) -> Array:
+    """softmax(sharpness * scores). The likeliest class is always the predicted one."""
+    logits = sharpness * score_per_class(scores).astype(np.float64)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Array = odds / odds.sum(axis=1, keepdims=True)
+    return shares
+
+
+def calibrate(held_out: Array, final: Array, labels: Array, importance: Array | None) -> float:
+    """The sharpness that gives the best log loss (temperature scaling).
+
+    `held_out` are the scores from a model that never saw these rows. `final` are the scores from
+    the model to be calibrated; they only convert between the two models' scales.
+    """
+    scores = score_per_class(held_out).astype(np.float64)
+    spread, final_spread = scores.std(axis=1).mean(), score_per_class(final).std(axis=1).mean()
+    if spread == 0 or final_spread == 0:
+        return 1.0
+    # One row's worth of doubt keeps the answer finite when every held-out row is right.
+    doubt = 1 / (len(labels) + 2)
+    target = (1 - doubt) * scores[np.arange(len(labels)), labels] + doubt * scores.mean(axis=1)
+    low, high = -10.0, 10.0  # bisect the log of the sharpness; the loss's slope only rises
+    for _ in range(16):
+        middle = (low + high) / 2
+        expected = (probabilities(scores, np.exp(middle) / spread) * scores).sum(axis=1)
+        too_sharp = np.average(expected - target, weights=importance) > 0
+        low, high = (low, middle) if too_sharp else (middle, high)
+    return float(np.exp((low + high) / 2) / final_spread)

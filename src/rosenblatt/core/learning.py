@@ -1,0 +1,67 @@
+"""What the command line, the estimators and Dask need from a learner."""
+
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from rosenblatt.core.rows import Array, Batch, Rows
+from rosenblatt.core.shuffling import shuffled
+
+StopReason = Literal["converged", "no_progress", "budget"]
+
+HELD_OUT_SHARE = 0.2
+
+
+class Learner(Protocol):
+    """A classifier in training. A pass is any number of `learn` calls and one `end_pass`."""
+
+    kind: str
+    passes: int
+    stop_reason: StopReason | None
+
+    def grow(self, n_columns: int, n_classes: int) -> None:
+        """Make room for columns and classes that come after those already known."""
+
+    def learn(self, batch: Batch, order: Array) -> None:
+        """Learn from the rows of `batch` that `order` lists."""
+
+    def end_pass(self) -> None:
+        """Count the pass, and set `stop_reason` if it was the last."""
+
+    def scores(self, rows: Rows, n_jobs: int | None = 1) -> Array:
+        """See `core.decisions` for the shape."""
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """JSON values and arrays from which the learner can be rebuilt."""
+
+
+def visiting_order(batch: Batch, seed: int | None, draw: int) -> Array:
+    """Shuffled, or in order if `seed` is None. Rows of no importance are left out."""
+    count = len(batch)
+    order = np.arange(count, dtype=np.uint32) if seed is None else shuffled(count, seed, draw)
+    if batch.importance is not None and not batch.importance.all():
+        return order[batch.importance[order] > 0]
+    return order
+
+
+def learn_until_stopped(learner: Learner, batch: Batch, seed: int | None) -> None:
+    """Run passes over rows that are all in memory."""
+    order = None
+    while learner.stop_reason is None:
+        if order is None or seed is not None:
+            order = visiting_order(batch, seed, learner.passes)
+        learner.learn(batch, order)
+        learner.end_pass()
+
+
+def hold_out(labels: Array, seed: int) -> Array:
+    """Mark a fifth of each class's rows, at random. The first four of a class are never marked."""
+    order = shuffled(len(labels), seed, draw=-1)
+    narrow = labels.astype(np.uint16) if labels.max(initial=0) < 2**16 else labels  # radix sort
+    order = order[np.argsort(narrow[order], kind="stable")]
+    counts = np.bincount(labels)
+    rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    held = np.zeros(len(labels), bool)
+    every = round(1 / HELD_OUT_SHARE)
+    held[order[rank % every == every - 1]] = True
+    return held

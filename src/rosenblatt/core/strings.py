@@ -1,0 +1,78 @@
+"""Arrow strings as bytes that compiled loops can read, and back."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numba import uint64
+
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array, read_only, starts_from
+
+Strings = Any  # a pyarrow array of strings; pyarrow ships no complete type information
+
+# FNV-1a. Saved models hold keys made with these, so they cannot change within a model format.
+HASH_START = np.uint64(0xCBF29CE484222325)
+_HASH_PRIME = np.uint64(0x100000001B3)
+
+
+class Spans(NamedTuple):
+    """Pieces of one buffer of UTF-8."""
+
+    data: Array  # uint8
+    starts: Array  # int64
+    stops: Array  # int64
+
+    def take(self, chosen: Array) -> "Spans":
+        return Spans(self.data, self.starts[chosen], self.stops[chosen])
+
+    def strings(self) -> Strings:
+        offsets = starts_from(self.stops - self.starts)
+        gathered = np.empty(offsets[-1], np.uint8)
+        _gather(self, gathered)
+        buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(gathered)]
+        return pa.Array.from_buffers(pa.string(), len(self.starts), buffers)
+
+    def keys(self, seed: np.uint64) -> Array:
+        keys = np.empty(len(self.starts), np.uint64)
+        _hash_all(self, seed, keys)
+        return keys
+
+
+def spans_of(strings: Strings) -> Spans:
+    """No copy is made. `strings` has Arrow's plain string type and no nulls."""
+    _, offset_buffer, data = strings.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(strings) + 1, 4 * strings.offset)
+    offsets = offsets.astype(np.int64)
+    return Spans(read_only(np.frombuffer(data or b"", np.uint8)), offsets[:-1], offsets[1:])
+
+
+def key_of(text: str) -> np.uint64:
+    return np.uint64(spans_of(pa.array([text], pa.string())).keys(HASH_START)[0])
+
+
+@jit(helper=True)
+def hash_byte(key: int, byte: int) -> int:
+    return (key ^ uint64(byte)) * _HASH_PRIME  # type: ignore[no-any-return]
+
+
+@jit(helper=True)
+def hash_bytes(key: int, data: Array, start: int, stop: int) -> int:
+    for position in range(uint64(start), uint64(stop)):
+        key = hash_byte(key, data[position])
+    return key
+
+
+@jit
+def _hash_all(spans: Spans, seed: Any, keys: Array) -> None:
+    for span in range(len(keys)):
+        keys[span] = hash_bytes(seed, spans.data, spans.starts[span], spans.stops[span])
+
+
+@jit
+def _gather(spans: Spans, out: Array) -> None:
+    filled = 0
+    for span in range(len(spans.starts)):
+        for position in range(spans.starts[span], spans.stops[span]):
+            out[filled] = spans.data[position]
+            filled += 1

@@ -1,0 +1,130 @@
+"""What readers produce: a run of rows from one file, and what was skipped on the way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array
+from rosenblatt.core.strings import Strings
+from rosenblatt.core.terms import Terms
+
+MAX_COLUMNS = 100_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    skip_bad: bool = False
+    labels_optional: bool = False
+    expected_names: tuple[str, ...] = ()  # a row that has one of these is the header
+    dtype: type[np.floating[Any]] = np.float32
+
+
+class Remark(NamedTuple):
+    """Something that the user should hear of, with how often and where it first happened."""
+
+    what: str
+    times: int
+    place: str
+
+
+def place(source: str, line: int) -> str:
+    return f"{source}, line {line}"
+
+
+def malformed(source: str, line: int, cause: str, options: ReadOptions) -> Remark:
+    """Stop at a bad line, or with `skip_bad` return the remark that counts it."""
+    if not options.skip_bad:
+        raise InputError(f"{place(source, line)}: {cause}. Mend the line, or pass --skip-bad.")
+    return Remark("Malformed lines skipped", 1, f"{place(source, line)}: {cause}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Chunk:
+    source: str
+    lines: Array  # where each row starts in its file, from 1
+    progress: float = 1.0  # the share of the file read so far
+    remarks: list[Remark] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return place(self.source, self.lines[row])
+
+    def remark(self, what: str, rows: Array, detail: str = "") -> None:
+        """Count the rows that the mask `rows` marks."""
+        if rows.any():
+            self.remarks.append(Remark(what, int(rows.sum()), self.place(int(rows.argmax())) + detail))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableChunk(_Chunk):
+    """Cells are text as it was written, or typed values where the format has types."""
+
+    columns: dict[str, Any]  # Arrow arrays
+    has_header: bool = True
+    text_columns: tuple[str, ...] = ()  # those that the format itself says are free text
+    ragged: bool = False  # whether a column may be left out where it has no values
+    decimal: str | None = "."  # settles "1,234" and "1.234"; None if nothing in the file does
+
+    def take(self, rows: Array) -> Self:
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, lines=self.lines[rows], columns=columns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermChunk(_Chunk):
+    """Rows of svmlight or Vowpal Wabbit text."""
+
+    terms: Terms
+    labels: Strings  # empty where a row has none
+    importance: Array | None
+    tags: Strings | None = None
+    namespaces: Array | None = None  # the key of each entry's namespace; None for svmlight
+
+    def take(self, rows: Array) -> Self:
+        namespaces = self.namespaces
+        if namespaces is not None:
+            namespaces = replace(self.terms, keys=namespaces).take_rows(rows).keys
+        return replace(
+            self,
+            lines=self.lines[rows],
+            terms=self.terms.take_rows(rows),
+            labels=self.labels.take(rows),
+            importance=None if self.importance is None else self.importance[rows],
+            tags=None if self.tags is None else self.tags.take(rows),
+            namespaces=namespaces,
+        )
+
+
+Chunk = TableChunk | TermChunk
+# Readers yield work instead of results, so that their caller can do the parsing on threads.
+Parse = Callable[[], Chunk]
+
+
+class Remarks:
+    """Remarks of the same kind, added up over chunks."""
+
+    def __init__(self) -> None:
+        self._by_kind: dict[str, Remark] = {}
+
+    def add(self, remarks: list[Remark]) -> None:
+        for remark in remarks:
+            first = self._by_kind.get(remark.what, remark._replace(times=0))
+            self._by_kind[remark.what] = first._replace(times=first.times + remark.times)
+
+    def sentences(self) -> list[str]:
+        return [
+            f"{what}: {times:,} ({'first at ' if times > 1 else ''}{where})."
+            for what, times, where in self._by_kind.values()
+        ]

@@ -1,0 +1,102 @@
+"""A text file, compressed or not, as blocks of whole UTF-8 lines that end in a line feed."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from xopen import xopen
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.files.chunks import place
+from rosenblatt.files.sources import Source
+
+BLOCK_SIZE = 1 << 22
+MAX_LINE = 1 << 26
+
+
+class Block(NamedTuple):
+    data: bytes
+    first_line: int
+    line_count: int
+    progress: float
+
+
+def count_byte(data: bytes, byte: bytes, stop: int | None = None) -> int:
+    """Like bytes.count, but several times faster and without the GIL."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:stop] == byte[0]))
+
+
+def _decompressed(source: Source, size: int) -> Iterator[tuple[bytes, float]]:
+    with source.open() as raw:
+        try:
+            with xopen(raw, "rb", threads=0) as stream:
+                while data := stream.read(size):
+                    yield data, raw.tell() / max(1, source.size)
+        except Exception as error:  # each compression library has its own
+            raise InputError(f"{source.name} is cut short or damaged: {error}.") from error
+
+
+def _guess_encoding(source: Source, data: bytes, is_whole: bool) -> str:
+    import charset_normalizer
+
+    # Part of a file may end inside a character; up to an even-numbered line feed it cannot.
+    sample = data if is_whole else data[: max(0, data.rfind(b"\n")) & ~1]
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=2, preemptive_behaviour=False
+    )
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    if not fitting:
+        raise InputError(
+            f"{source.name} is not UTF-8, UTF-16 or Windows-1252 text. Name its --encoding."
+        )
+    return "utf_8" if "utf_8" in fitting else fitting[0]
+
+
+def _utf8(source: Source, encoding: str | None, size: int) -> Iterator[tuple[bytes, float]]:
+    decoder = None
+    for data, progress in _decompressed(source, size):
+        if encoding is None and not data.isascii():  # ASCII needs neither a guess nor decoding
+            encoding = _guess_encoding(source, data, len(data) < size)
+        if encoding is not None:
+            try:
+                decoder = decoder or codecs.getincrementaldecoder(encoding)()
+                data = decoder.decode(data, len(data) < size).encode()
+            except (UnicodeError, LookupError) as error:
+                raise InputError(f"{source.name}: {error}. Name its --encoding.") from None
+        yield data, progress
+
+
+def _after_last_line(data: bytes) -> int:
+    return data.rfind(b"\n") + 1
+
+
+def text_blocks(
+    source: Source,
+    encoding: str | None,
+    size: int | None = None,
+    cut: Callable[[bytes], int] = _after_last_line,
+) -> Iterator[Block]:
+    """`cut` says how much of some text may form a block; the rest joins the next one."""
+    rest, line, ended_in_return = b"", 1, False
+    for data, progress in _utf8(source, encoding, size or BLOCK_SIZE):
+        if ended_in_return:
+            data = data.removeprefix(b"\n")
+        ended_in_return = data.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = rest + data if rest or line > 1 else data.removeprefix(codecs.BOM_UTF8)
+        if progress >= 1 and len(data) < (size or BLOCK_SIZE):  # keep a small file in one block
+            rest = data
+            continue
+        end = cut(data)
+        rest = data[end:]
+        if end:
+            count = count_byte(data, b"\n", end)
+            yield Block(data[:end], line, count, progress)
+            line += count
+        if len(rest) > MAX_LINE:
+            raise InputError(f"{place(source.name, line)} is over the limit of 64 MiB a line.")
+    if rest := rest.removesuffix(b"\x1a"):  # the end-of-file mark of DOS
+        rest = rest if rest.endswith(b"\n") else rest + b"\n"
+        yield Block(rest, line, count_byte(rest, b"\n"), 1.0)

@@ -1,0 +1,192 @@
+"""Vowpal Wabbit text: `[label [importance [base]]] [tag]|space[:scale] name[:value] ... |...`."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+from numba import uint64
+
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array
+from rosenblatt.core.strings import HASH_START, Spans, Strings, hash_byte, hash_bytes
+from rosenblatt.core.terms import Terms
+from rosenblatt.files import scanning
+from rosenblatt.files.chunks import Parse, ReadOptions, TermChunk
+from rosenblatt.files.scanning import (
+    BAR,
+    BLANK,
+    COLON,
+    NEWLINE,
+    ONE,
+    QUOTE,
+    ROW,
+    Parsed,
+    is_space,
+    next_line,
+    note_long_number,
+    scan_number,
+    skip_spaces,
+)
+from rosenblatt.files.sources import Source
+from rosenblatt.files.text_blocks import Block, text_blocks
+
+_NO_BAR, _COST_LABEL, _LIST_LABEL, _BAD_HEAD, _LABEL_AS_TAG, _BAD_SCALE, _BAD_VALUE = range(1, 8)
+_FAULTS = {
+    _NO_BAR: "there is no | before the features",
+    _COST_LABEL: "{} is a cost-sensitive or contextual bandit label, and only classes are learned",
+    _LIST_LABEL: "{} is a multilabel label, and only one class a row is learned",
+    _BAD_HEAD: "{} is not an importance, a base or a tag (slates, CCB and ADF rows are not read)",
+    _LABEL_AS_TAG: "{} touches the bar, which makes it a tag and leaves the row with no label",
+    _BAD_SCALE: "the scale of namespace {} is not a finite number",
+    _BAD_VALUE: "the value in {} is not a finite number",
+}
+_COMMA, _CARET = b",^"
+_NOT_FINITE = np.frombuffer(b"naninf", np.uint8)
+
+
+class _Names(NamedTuple):
+    """Where the words of a block are, so that they can be spelled out later."""
+
+    tag_starts: Array
+    tag_stops: Array
+    entries: Array  # int32 (start, stop, namespace's start, namespace's stop) of each entry
+    namespaces: Array  # the key of each entry's namespace
+
+
+@jit(helper=True)
+def _ends_word(byte: int) -> bool:
+    return is_space(byte) | (byte == NEWLINE) | (byte == BAR)
+
+
+@jit(helper=True)
+def _word_end(data: Array, at: Any) -> Any:
+    while not _ends_word(data[at]):
+        at += ONE
+    return at
+
+
+@jit(helper=True)
+def _spells_not_finite(data: Array, start: Any, stop: Any) -> bool:
+    start += uint64(data[start] == scanning.MINUS)
+    if stop - start != uint64(3):
+        return False
+    is_nan = is_inf = True
+    for letter in range(3):
+        is_nan &= data[start + uint64(letter)] | 32 == _NOT_FINITE[letter]
+        is_inf &= data[start + uint64(letter)] | 32 == _NOT_FINITE[letter + 3]
+    return is_nan or is_inf
+
+
+@jit(helper=True)
+def _scan_head(data: Array, at: Any, out: Parsed, names: _Names, line: int, training: bool) -> Any:
+    """Read up to the first bar. Return its position and ROW, or a fault's position and number."""
+    words = 0
+    while data[at] != BAR:
+        stop = _word_end(data, at)
+        after = skip_spaces(data, stop)
+        if data[after] == NEWLINE:
+            return at, _NO_BAR
+        number_stop, number, _ = scan_number(data, at)
+        is_number = number_stop == stop and math.isfinite(number)
+        if data[stop] == BAR or (data[at] == QUOTE and data[after] == BAR):
+            if training and words == 0 and data[at] != QUOTE:
+                return at, _LABEL_AS_TAG
+            names.tag_starts[line], names.tag_stops[line] = at + uint64(data[at] == QUOTE), stop
+        elif words == 0:
+            for position in range(at, stop):
+                if data[position] == COLON or data[position] == _COMMA:
+                    return at, _COST_LABEL if data[position] == COLON else _LIST_LABEL
+            out.label_starts[line], out.label_stops[line] = at, stop
+        elif words > 2 or not is_number or (words == 1 and number < 0):
+            return at, _BAD_HEAD
+        elif words == 1:
+            out.importance[line] = number
+        words += 1
+        at = after
+    return at, ROW
+
+
+@jit
+def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int, int]:
+    """Return the number of entries and of long numbers."""
+    at, entries, noted = uint64(0), 0, 0
+    for line in range(len(out.outcomes)):
+        at = skip_spaces(data, at)
+        first_entry, first_noted, outcome = entries, noted, BLANK
+        if data[at] != NEWLINE:
+            at, outcome = _scan_head(data, at, out, names, line, training)
+        word = space_start = space_stop = at
+        space, scale = HASH_START, 1.0
+        while outcome == ROW and data[at] != NEWLINE:
+            opens_space = data[at] == BAR
+            word = at = at + uint64(opens_space)
+            key = HASH_START if opens_space else hash_byte(space, _CARET)
+            while not _ends_word(data[at]) and data[at] != COLON:
+                key = hash_byte(key, data[at])
+                at += ONE
+            stop, value, rounded = at, 1.0, True
+            if data[at] == COLON:
+                at, value, rounded = scan_number(data, stop + ONE)
+                if math.isnan(value) or not _ends_word(data[at]):  # name:text is a category
+                    at = _word_end(data, at)
+                    is_text = not (opens_space or _spells_not_finite(data, stop + ONE, at))
+                    key, value = hash_bytes(key, data, stop, at), 1.0 if is_text else math.nan
+                    stop, rounded = at, True
+            if opens_space:
+                space, scale, space_start, space_stop = key, value, word, stop
+                outcome = ROW if math.isfinite(scale) else _BAD_SCALE
+            else:
+                out.keys[entries], out.values[entries] = key, value * scale
+                names.namespaces[entries] = space
+                names.entries[entries, 0], names.entries[entries, 1] = word, stop
+                names.entries[entries, 2], names.entries[entries, 3] = space_start, space_stop
+                if not math.isfinite(out.values[entries]):
+                    outcome = _BAD_VALUE
+                if not rounded and scale == 1:
+                    noted = note_long_number(out, noted, entries, stop + ONE, at)
+                entries += 1
+            at = skip_spaces(data, at)
+        if outcome != ROW:
+            entries, noted = first_entry, first_noted
+        out.outcomes[line], out.fault_positions[line], out.ends[line] = outcome, word, entries
+        at = next_line(data, at)
+    return entries, noted
+
+
+def _spell(data: Array, entries: Array, positions: Array) -> Strings:
+    bounds = np.ascontiguousarray(entries[positions].T, np.int64)
+    name, space = Spans(data, *bounds[:2]).strings(), Spans(data, *bounds[2:]).strings()
+    return pc.if_else(bounds[2] == bounds[3], name, pc.binary_join_element_wise(space, name, "^"))
+
+
+def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
+    data = np.frombuffer(block.data, np.uint8)
+    most = int(np.count_nonzero(data <= scanning.SPACE))  # a space or tab precedes each entry
+    out = scanning.buffers(block, most, options.dtype)
+    tag_starts, tag_stops = np.zeros((2, block.line_count), np.int64)
+    names = _Names(tag_starts, tag_stops, np.empty((most, 4), np.int32), np.empty(most, np.uint64))
+    entries, noted = _parse(data, out, names, not options.labels_optional)
+    if noted:
+        positions, numbers = scanning.round_long_numbers(data, out, noted)
+        out.values[positions] = numbers
+    lines = scanning.collect(source, block, out, _FAULTS, options)
+    spell = partial(_spell, data, names.entries)
+    return TermChunk(
+        source=source,
+        lines=lines.rows + block.first_line,
+        progress=block.progress,
+        remarks=lines.remarks,
+        terms=Terms(lines.starts, out.keys[:entries], out.values[:entries], spell),
+        labels=lines.labels,
+        importance=lines.importance,
+        tags=Spans(data, tag_starts, tag_stops).take(lines.rows).strings(),
+        namespaces=names.namespaces[:entries],
+    )
+
+
+def vowpal_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
+    for block in text_blocks(source, options.encoding):
+        yield partial(_parse_block, source.name, block, options)

@@ -1,0 +1,186 @@
+"""A perceptron in training: its weights, their growth, and the slices that the rule runs on."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rosenblatt.core.arrays import not_finite
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import StopReason
+from rosenblatt.core.memory import require_memory
+from rosenblatt.core.rows import Array, Batch, Csr, Rows, rows_per_slice
+from rosenblatt.perceptron import rule
+from rosenblatt.perceptron.plane import Plane, laid_out_for
+from rosenblatt.perceptron.stopping import Stopping
+
+DEFAULT_MARGIN = 3.0
+_ALL_EQUAL = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Settings:
+    average: bool = True
+    margin: float = DEFAULT_MARGIN
+    fit_intercept: bool = True
+
+
+def _units(n_classes: int) -> int:
+    return 1 if n_classes <= 2 else n_classes
+
+
+class PerceptronLearner:
+    kind = "perceptron"
+
+    def __init__(self, settings: Settings, dtype: DTypeLike, budget: int | None = None) -> None:
+        self.settings = settings
+        self.n_columns = self.n_classes = self.passes = 0
+        no_weights = np.zeros((1, 0), dtype)
+        self._state = rule.State(
+            no_weights, np.zeros(1, dtype), no_weights, np.zeros(1), np.zeros(4)
+        )
+        self._plane: Plane | None = None
+        self.stop_reason: StopReason | None = None
+        self.begin(budget)
+
+    def begin(self, budget: int | None) -> None:
+        """Start a run of passes from the present weights."""
+        self._stopping = Stopping(budget)
+        self._visits_before, self._updates_before = self.visits, self.updates
+        self.stop_reason = None
+
+    @property
+    def visits(self) -> int:
+        return int(self._state.tally[rule.VISITS])
+
+    @property
+    def mistakes(self) -> int:
+        return int(self._state.tally[rule.MISTAKES])
+
+    @property
+    def updates(self) -> int:
+        return int(self._state.tally[rule.UPDATES])
+
+    @property
+    def live(self) -> Plane:
+        """The weights that the rule is updating. Write to them to start from other weights."""
+        self._plane = None
+        return Plane(self._state.weights[:, : self.n_columns], self._state.bias)
+
+    @property
+    def plane(self) -> Plane:
+        """The weights to predict with: the average, unless the live ones get every row right."""
+        if self._plane is None:
+            weights, bias = self.live
+            if self.settings.average and self.visits and self.stop_reason != "converged":
+                averaged = self._state.sums[:, : self.n_columns] / -self.visits
+                averaged += weights
+                bias = (bias - self._state.bias_sums / self.visits).astype(bias.dtype)
+                self._plane = Plane(averaged, bias)
+            else:
+                self._plane = Plane(weights.copy("K"), bias.copy())
+        return self._plane
+
+    def scores(self, rows: Rows, n_jobs: int | None = 1) -> Array:
+        return self.plane.scores(rows, n_jobs)
+
+    def grow(self, n_columns: int, n_classes: int, places: Array | None = None) -> None:
+        """Make room. `places` gives each old class's new number, if they do not keep theirs."""
+        units, room = self._state.weights.shape
+        if places is not None or _units(n_classes) != units or n_columns > room:
+            if n_columns > room:  # spare columns keep a slowly widening stream linear in time
+                room = max(n_columns, room + room // 2)
+            kept = np.arange(self.n_classes) if places is None else places
+            self._reallocate(_units(n_classes), room, kept)
+        if (n_columns, n_classes) != (self.n_columns, self.n_classes):
+            self.n_columns, self.n_classes, self._plane = n_columns, n_classes, None
+
+    def _reallocate(self, units: int, room: int, places: Array) -> None:
+        state = self._state
+        require_memory(
+            units * room * state.weights.itemsize * (2 + self.settings.average),
+            f"Weights for {room:,} columns and {max(2, units):,} classes",
+            "Use fewer columns or classes, or check that the label is the right column.",
+        )
+
+        def moved(old: Array, *width: int) -> Array:
+            new = np.zeros((units, *width), old.dtype, order="F")
+            target = new[:, : old.shape[1]] if width else new
+            if units == 1:
+                target[:] = -old if len(places) and places[0] == 1 else old
+            elif len(old) == 1:  # the shared unit votes for its second class and against its first
+                target[places] = np.concatenate([-old, old])[: len(places)]
+            else:
+                target[places] = old
+            return new
+
+        sums = moved(state.sums, room) if self.settings.average else np.zeros((0, 0), state.bias.dtype)
+        self._state = rule.State(
+            moved(state.weights, room), moved(state.bias), sums, moved(state.bias_sums), state.tally
+        )
+
+    def _lay_out(self, rows: Rows) -> rule.State:
+        state = self._state
+        if not state.weights.flags.writeable:  # joblib hands over large arrays as read-only maps
+            state = self._state = rule.State(*(np.array(array) for array in state))
+        if len(state.bias) > 1 and state.weights.flags.f_contiguous != isinstance(rows, Csr):
+            self._state = state._replace(
+                weights=laid_out_for(rows, state.weights), sums=laid_out_for(rows, state.sums)
+            )
+        return self._state
+
+    def learn(self, batch: Batch, order: Array) -> None:
+        rows, state = batch.rows, self._lay_out(batch.rows)
+        units = len(state.bias)
+        importance = _ALL_EQUAL if batch.importance is None else batch.importance
+        settings = float(self.settings.margin), float(self.settings.fit_intercept)
+        size = rows_per_slice(rows, units)
+        self._plane = None
+        for start in range(0, len(order), size):
+            work = (rows, batch.labels, importance, order[start : start + size], state, *settings)
+            if units == 1:
+                outcome = rule.learn_two_classes(*work)
+            else:
+                outcome = rule.learn_many_classes(*work, np.empty_like(state.bias))
+            if outcome != rule.FINISHED:
+                raise not_finite(rows, outcome)
+
+    def end_pass(self) -> None:
+        visits, updates = self.visits, self.updates
+        self.passes += 1
+        self.stop_reason = self._stopping.after_pass(
+            visits - self._visits_before, updates - self._updates_before
+        )
+        self._visits_before, self._updates_before, self._plane = visits, updates, None
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        values = {
+            "settings": asdict(self.settings),
+            "passes": self.passes,
+            "stop_reason": self.stop_reason,
+        }
+        arrays = self._state._asdict()
+        for name in ("weights", "sums"):
+            arrays[name] = arrays[name][:, : self.n_columns].T
+        return values, arrays
+
+    @classmethod
+    def from_state(cls, values: dict[str, Any], arrays: dict[str, Array], n_columns: int, n_classes: int) -> Self:
+        state = rule.State(**{name: arrays[name].T for name in rule.State._fields})
+        learner = cls(Settings(**values["settings"]), state.weights.dtype)
+        learner.n_classes, learner.n_columns = n_classes, n_columns
+        units = _units(n_classes)
+        averaged = (units, n_columns) if learner.settings.average else (0, 0)
+        shapes = [(units, n_columns), (units,), averaged, (units,), (4,)]
+        dtypes = [state.weights.dtype] * 3 + [np.dtype(np.float64)] * 2
+        if (
+            [(array.shape, array.dtype) for array in state] != list(zip(shapes, dtypes, strict=True))
+            or state.weights.dtype not in (np.float32, np.float64)
+            or not all(np.isfinite(array).all() for array in state)
+        ):
+            raise InputError("its weights do not fit its classes and features")
+        learner._state = state
+        learner.begin(None)
+        learner.passes, learner.stop_reason = values["passes"], values["stop_reason"]
+        return learner

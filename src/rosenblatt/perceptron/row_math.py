@@ -1,0 +1,139 @@
+"""What the rule does with one row, for dense rows and for sparse ones.
+
+Weights have shape (units, columns). Dense rows want each unit's weights together (C order);
+sparse rows want each column's weights together (Fortran order). Indices are unsigned so that
+Numba adds no test for negative ones, which would stop the loops from vectorising.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import types, uint64
+from numba.extending import overload
+
+from rosenblatt.core.jit import HELPER_OPTIONS, jit
+from rosenblatt.core.machine import CACHE_LINE, prefetch
+from rosenblatt.core.rows import Array, Csr
+
+Operation = Callable[..., Any]
+
+_ROWS_AHEAD = 8
+_BYTES_AHEAD = 1024  # of one row; the processor follows a longer one by itself
+
+
+def _by_storage(dense: Operation, sparse: Operation) -> Operation:
+    """An operation that compiles to `dense` or to `sparse`, by the type of its first argument."""
+
+    def operation(rows: Any, *args: Any) -> Any:
+        return (sparse if isinstance(rows, Csr) else dense)(rows, *args)
+
+    def choose(rows: Any, *args: Any) -> Operation:
+        return dense if isinstance(rows, types.Array) else sparse
+
+    overload(operation, strict=False, jit_options=HELPER_OPTIONS)(choose)
+    return operation
+
+
+@jit(helper=True)
+def _fetch(array: Array, start: int, length: int) -> None:
+    last = start + min(length, _BYTES_AHEAD // array.itemsize) - 1
+    while start < last:
+        prefetch(array, start)
+        start += CACHE_LINE // array.itemsize
+    prefetch(array, last)
+
+
+def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array) -> None:
+    if step + _ROWS_AHEAD < len(order):
+        _fetch(rows, order[step + _ROWS_AHEAD] * rows.shape[1], rows.shape[1])
+
+
+def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array) -> None:
+    if step + 2 * _ROWS_AHEAD >= len(order):
+        return
+    prefetch(rows.starts, order[step + 2 * _ROWS_AHEAD])
+    row = order[step + _ROWS_AHEAD]
+    start, stop = rows.starts[row], rows.starts[row + 1]
+    _fetch(rows.columns, start, stop - start)
+    _fetch(rows.values, start, stop - start)
+    units, row = len(weights), order[step + 1]
+    if units > 1:
+        for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
+            _fetch(weights, rows.columns[entry] * units, units)
+
+
+def _dense_score(rows: Array, row: int, weights: Array) -> tuple[float, float]:
+    total = square = weights.dtype.type(0)
+    for column in range(uint64(rows.shape[1])):
+        x = rows[row, column]
+        total += x * weights[0, column]
+        square += x * x
+    return total, square
+
+
+def _sparse_score(rows: Csr, row: int, weights: Array) -> tuple[float, float]:
+    total = square = weights.dtype.type(0)
+    for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
+        x = rows.values[entry]
+        total += x * weights[0, rows.columns[entry]]
+        square += x * x
+    return total, square
+
+
+def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array) -> Any:
+    last = len(weights) - 1
+    square = weights.dtype.type(0)
+    # Five units share each load of the input. A short final group repeats the last unit.
+    for a in range(0, last + 1, 5):
+        b, c, d, e = min(a + 1, last), min(a + 2, last), min(a + 3, last), min(a + 4, last)
+        sum_a = sum_b = sum_c = sum_d = sum_e = square = weights.dtype.type(0)
+        for column in range(uint64(rows.shape[1])):
+            x = rows[row, column]
+            square += x * x
+            sum_a += x * weights[a, column]
+            sum_b += x * weights[b, column]
+            sum_c += x * weights[c, column]
+            sum_d += x * weights[d, column]
+            sum_e += x * weights[e, column]
+        scores[a], scores[b], scores[c], scores[d], scores[e] = sum_a, sum_b, sum_c, sum_d, sum_e
+    return square
+
+
+def _sparse_score_all(rows: Csr, row: int, weights: Array, scores: Array) -> Any:
+    units = uint64(len(weights))
+    square = weights.dtype.type(0)
+    for unit in range(units):
+        scores[unit] = 0
+    entry, stop = rows.starts[row], rows.starts[row + 1]
+    # Four entries share each load of the scores. A short final group is padded with zeros.
+    while entry < stop:
+        zero = weights.dtype.type(0)
+        p, a = rows.values[entry], rows.columns[entry]
+        q, b = (rows.values[entry + 1], rows.columns[entry + 1]) if entry + 1 < stop else (zero, a)
+        r, c = (rows.values[entry + 2], rows.columns[entry + 2]) if entry + 2 < stop else (zero, a)
+        s, d = (rows.values[entry + 3], rows.columns[entry + 3]) if entry + 3 < stop else (zero, a)
+        square += p * p + q * q + r * r + s * s
+        for unit in range(units):
+            scores[unit] += (p * weights[unit, a] + q * weights[unit, b]) + (
+                r * weights[unit, c] + s * weights[unit, d]
+            )
+        entry += 4
+    return square
+
+
+def _dense_add(rows: Array, row: int, weights: Array, unit: int, amount: float) -> None:
+    factor = weights.dtype.type(amount)
+    for column in range(uint64(rows.shape[1])):
+        weights[unit, column] += factor * rows[row, column]
+
+
+def _sparse_add(rows: Csr, row: int, weights: Array, unit: int, amount: float) -> None:
+    factor = weights.dtype.type(amount)
+    for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
+        weights[unit, rows.columns[entry]] += factor * rows.values[entry]
+
+
+look_ahead = _by_storage(_dense_look_ahead, _sparse_look_ahead)
+score = _by_storage(_dense_score, _sparse_score)
+score_all = _by_storage(_dense_score_all, _sparse_score_all)
+add = _by_storage(_dense_add, _sparse_add)
