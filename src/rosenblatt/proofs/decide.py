@@ -1,0 +1,174 @@
+"""From guesses to a proof: weights that satisfy every inequality, or a conflict.
+
+By Gordan's theorem exactly one of the two exists. Each guess is checked exactly, and each
+failure leads to a slower and surer method. The last one is exact throughout and cannot fail.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.ascent import Ascent
+from rosenblatt.proofs.dataset import Matrix
+from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.inequalities import System
+from rosenblatt.proofs.rational import (
+    ZERO,
+    NullSpace,
+    floats,
+    product,
+    rationals,
+    unit_scaled,
+    whole_numbers,
+)
+from rosenblatt.proofs.search import Guess, conditioner, nearest_point
+
+_MANY_UNKNOWNS = 300  # from here on, coordinate ascent gets the first try
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: Array  # floats, meaning their decimals, or rationals where no floats will do
+    slacks: Array  # as System.proved_slacks gives them
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Inequalities that add up to 0 > 0, though any fewer of them have a solution."""
+
+    ids: Array  # ascending
+    multipliers: tuple[int, ...]
+
+
+class Decision:
+    """One attempt at the allowed inequalities. `latest` is what is known if time runs out."""
+
+    def __init__(
+        self,
+        system: System,
+        deadline: Deadline,
+        allowed: Array | None = None,
+        *,
+        start: Array | None = None,
+        widest: bool = False,
+    ) -> None:
+        self._system, self._deadline, self._start, self._widest = system, deadline, start, widest
+        self._allowed = np.ones(system.count, bool) if allowed is None else allowed
+        self.latest = Guess(np.zeros(0, np.intp), np.zeros(0), None)
+
+    def prove(self) -> Solution | Conflict:
+        for guess in self.guesses():
+            if guess.weights is None:
+                proof: Solution | Conflict | None = self._conflict_among(guess)
+            else:
+                proof = self.solution_from(guess.weights)
+            if proof:
+                return proof
+        return self._solve_exactly()
+
+    def guesses(self) -> Iterator[Guess]:
+        """Those that claim an answer, cheapest first."""
+        if min(self._system.width, np.count_nonzero(self._allowed)) > _MANY_UNKNOWNS:
+            yield from self._ascend()
+        yield from self._search(None)
+        yield from self._search(conditioner(self._system, self._allowed))
+
+    def _search(self, change: Matrix | None) -> Iterator[Guess]:
+        for guess in nearest_point(
+            self._system, self._allowed, self._deadline, self._start, change
+        ):
+            self.latest = guess
+            if guess.separates and not self._widest:
+                break
+        if self.latest.separates or self.latest.weights is None:
+            yield self.latest
+
+    def _ascend(self) -> Iterator[Guess]:
+        """Alternate between ascent and a search of its suspects, on growing, equal budgets."""
+        system = self._system
+        ascent = Ascent(system, self._allowed, self._deadline)
+        size = 64
+        while size < min(system.width, system.count) / 2:
+            self.latest = ascent.run(size**2 * min(system.width, 10 * size))
+            if self.latest.separates:
+                yield self.latest
+                return
+            suspects = np.zeros(system.count, bool)
+            suspects[system.focus(ascent.multipliers, size)] = True
+            suspects &= self._allowed
+            for guess in nearest_point(system, suspects, self._deadline):
+                if guess.weights is None:
+                    yield guess
+                elif guess.separates:
+                    break
+            size *= 2
+
+    def solution_from(self, weights: Array) -> Solution | None:
+        if weights.dtype != object:
+            if not np.isfinite(weights).all():
+                return None
+            tidy = weights.round(6) + 0.0  # 2 reads better than 1.9999999999999996
+            if abs(weights - tidy).max(initial=0) < 1e-12 and (found := self._satisfied_by(tidy)):
+                return found
+        return self._satisfied_by(weights)
+
+    def _satisfied_by(self, weights: Array) -> Solution | None:
+        slacks = self._system.proved_slacks(weights, self._deadline)
+        return Solution(weights, slacks) if (slacks > 0)[self._allowed].all() else None
+
+    def _conflict_among(self, guess: Guess) -> Conflict | None:
+        # On degenerate data, most of the support can have multipliers that are only rounding.
+        weighty = guess.support[guess.multipliers > 1e-11 * guess.multipliers.max(initial=0)]
+        for ids in [weighty, guess.support][: 1 + (len(weighty) < len(guess.support))]:
+            balance = NullSpace(self._system.exact(ids, self._deadline)[1].T, self._deadline)
+            # A lone dependence has no smaller one inside it, so the conflict is irreducible.
+            if len(balance.free) == 1 and (balance.relation >= 0).all():
+                return _conflict(ids, balance.solution(np.full(len(ids), ZERO + 1)))
+        return None
+
+    def _solve_exactly(self) -> Solution | Conflict:
+        """The method of `search` in rationals, from where floating point left off."""
+        system, deadline = self._system, self._deadline
+        ids = self.latest.support if len(self.latest.support) else np.argmax(self._allowed)[None]
+        vectors = _lifted(system.exact(ids, deadline)[1])
+        ids = ids[NullSpace(vectors.T, deadline).pivots]
+        multipliers = np.full(len(ids), (ZERO + 1) / len(ids))
+        while True:
+            columns, rows = system.exact(ids, deadline)
+            kept, multipliers = _settle(_lifted(rows), multipliers, deadline)
+            ids = ids[kept]
+            weights = np.full(system.width, ZERO)
+            weights[columns] = unit_scaled(product(rows[kept].T, multipliers))
+            if not weights.any():
+                return _conflict(ids, multipliers)
+            self.latest = Guess(ids, floats(unit_scaled(multipliers)), floats(weights))
+            slacks = system.proved_slacks(weights, deadline)
+            worst = np.argmin(np.where(self._allowed, slacks, np.inf))
+            if slacks[worst] > 0:
+                return self.solution_from(floats(weights)) or Solution(weights, slacks)
+            ids, multipliers = np.append(ids, worst), np.append(multipliers, ZERO)
+
+
+def _lifted(rows: Array) -> Array:
+    return np.hstack([rationals(np.ones((len(rows), 1))), rows])
+
+
+def _settle(vectors: Array, multipliers: Array, deadline: Deadline) -> tuple[Array, Array]:
+    """Move to the least-squares multipliers, dropping each vector whose own reaches zero."""
+    equations = np.hstack([product(vectors, vectors.T), -vectors[:, :1]])
+    kept = np.arange(len(vectors))
+    while True:
+        trial = NullSpace(equations[np.ix_(kept, [*kept, -1])], deadline).relation[:, 0]
+        falling = trial <= 0
+        if not falling.any():
+            return kept, trial
+        step = min(multipliers[falling] / (multipliers[falling] - trial[falling]))
+        multipliers = multipliers + (trial - multipliers) * step
+        kept, multipliers = kept[multipliers > 0], multipliers[multipliers > 0]
+
+
+def _conflict(ids: Array, multipliers: Array) -> Conflict:
+    order = [place for place in np.argsort(ids) if multipliers[place] != 0]
+    return Conflict(ids[order], tuple(whole_numbers(multipliers[order])))

@@ -1,0 +1,79 @@
+"""Where each coefficient of a logistic regression goes as the likelihood rises.
+
+The likelihood never falls along weights that get no row wrong. Over the cone of those weights a
+coefficient is always zero (finite), has one sign (+inf or -inf), or takes both (either). It is
+aliased if it can move while every row's sum stays the same, which leaves it without a meaning.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.deadline import Deadline, OutOfTime
+from rosenblatt.proofs.decide import Decision, Solution
+from rosenblatt.proofs.face import Face, Subspace
+from rosenblatt.proofs.inequalities import Inequalities
+from rosenblatt.proofs.overlap import Split
+from rosenblatt.proofs.search import largest, spread
+
+
+def find_directions(
+    system: Inequalities, split: Split, balanced: Array, deadline: Deadline
+) -> list[str]:
+    """A word for each weight. Those that the time limit leaves open are "undecided"."""
+    words = np.full(system.width, "finite", object)
+    if split.subspace is not None:
+        words[split.subspace.movable] = "undecided"
+        with suppress(OutOfTime):
+            words[_aliased(system, split.subspace, balanced, split.separated, deadline)] = "aliased"
+            _find_signs(system, split, split.subspace, words, deadline)
+    return list(words)
+
+
+def _aliased(
+    system: Inequalities, subspace: Subspace, ids: Array, others: Array, deadline: Deadline
+) -> Array:
+    """Narrow the subspace with more rows until no row is left off the plane."""
+    random = np.random.default_rng(0)
+    while len(others):
+        # These rows are likely to be independent. A mistake only costs another round.
+        probe = abs(system.slacks(subspace.basis @ random.normal(size=len(subspace.free))))[others]
+        likely = others[probe > 1e-9 * probe.max()] if probe.max() > 0 else others
+        ids = np.append(ids, spread(likely if len(likely) else others, len(subspace.free) + 8))
+        subspace = Subspace(system, ids, deadline)
+        others = subspace.off_plane(np.setdiff1d(others, ids), deadline)
+    return subspace.movable
+
+
+def _find_signs(
+    system: Inequalities, split: Split, subspace: Subspace, words: Array, deadline: Deadline
+) -> None:
+    """For each open weight and sign, ask whether the rows can be separated with that sign."""
+    open_weights = np.flatnonzero(words == "undecided")
+    if not len(open_weights):
+        return
+    rows = system.take(split.separated)
+    units = sparse.eye_array(system.width, format="csr")[open_weights]
+    signs = sparse.vstack([units, -units], format="csr")
+    if sparse.issparse(rows):
+        stacked = sparse.vstack([signs, rows], format="csr")
+    else:
+        stacked = np.vstack([signs.toarray(), rows])
+    extended = Inequalities(stacked, np.ones(stacked.shape[0], np.intp), 2, bias=False)
+    face, questions = Face(extended, subspace), signs.shape[0]
+
+    slacks = extended.proved_slacks(split.weights, deadline)
+    possible = slacks[:questions] > 0
+    near = questions + largest(-slacks[questions:], -np.inf, min(4 * face.width, 600))
+    for place, weight in enumerate(open_weights):
+        up, down = place, place + len(open_weights)
+        for question in (up, down):
+            if not possible[question]:
+                allowed = np.arange(face.count) >= questions
+                allowed[question] = True
+                proof = Decision(face, deadline, allowed, start=np.append(near, question)).prove()
+                if isinstance(proof, Solution):
+                    possible |= proof.slacks[:questions] > 0
+        words[weight] = "-inf" if not possible[up] else "either" if possible[down] else "+inf"

@@ -1,0 +1,95 @@
+"""What a separating plane says about learning: margins, the mistake bound, and Cover's chance."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.decide import Solution
+from rosenblatt.proofs.inequalities import EPSILON, UNDERFLOW, Inequalities, compact
+from rosenblatt.proofs.rational import floats
+from rosenblatt.proofs.search import Guess, spread
+
+_BALANCED = 0.35  # the least share of the smaller class at which coin flips are a fair comparison
+_LARGEST_RANK = 2000  # beyond this, finding the rank would cost more than the proof
+
+
+def _length(vector: Array) -> float:
+    """An upper bound. BLAS scales the vector, so its squares do not overflow."""
+    length = linalg.norm(vector, check_finite=False) if len(vector) else 0.0
+    return float(length * (1 + (len(vector) + 8) * EPSILON) + UNDERFLOW)
+
+
+def margin_of(solution: Solution) -> float:
+    """A lower bound on the least slack of these weights, scaled to length 1."""
+    least = float(solution.slacks.min())
+    return least / _length(floats(solution.weights)) * (1 - EPSILON) if least > UNDERFLOW else 0.0
+
+
+def margin_ceiling(system: Inequalities, guess: Guess) -> float:
+    """No margin exceeds the length of any weighted mean of the a_i."""
+    ceiling = system.radius * (1 if system.blocks == 1 else 1.4143)
+    if not len(guess.support) or not (guess.multipliers >= 0).all():
+        return ceiling
+    rows, shares = system.take(guess.support), guess.multipliers / guess.multipliers.sum()
+    rounding = (len(shares) + 8) * EPSILON
+    mean = abs(shares @ rows) + rounding * (shares @ abs(rows))
+    return min(ceiling, _length(mean) * (1 + rounding))  # min passes over a NaN that comes second
+
+
+def mistake_bound(system: Inequalities, margin: float) -> float:
+    """Novikoff's bound. An argmax update moves two classes' weights, which doubles it."""
+    ratio = system.radius / margin if margin else math.inf
+    return (1 if system.blocks == 1 else 2) * ratio * ratio * (1 + 4 * EPSILON)
+
+
+def generous_weights(system: Inequalities, solution: Solution) -> Array:
+    """The weights, lengthened until they lie at least |a_i| inside each plane a_i . w = 0."""
+    squares = np.repeat(system.squared_lengths, system.per_row) * (1 if system.blocks == 1 else 2)
+    return np.asarray(floats(solution.weights) * (squares / solution.slacks).max() * (1 + 1e-9))
+
+
+@dataclass(frozen=True)
+class Cover:
+    """The chance that coin-flip labels are separable, for points in general position."""
+
+    chance: float
+    rows: int
+    rank: int  # of the rows with their constant 1, estimated in floating point
+
+
+def cover_chance(rows: int, rank: int) -> float:
+    """2 * sum(C(rows - 1, k) for k < rank) / 2^rows."""
+    return 1.0 if rank >= rows else float(special.bdtr(rank - 1, rows - 1, 0.5))
+
+
+def cover(system: Inequalities) -> Cover | None:
+    """None unless there are two classes of similar size, and the rank is cheap to find."""
+    if system.blocks > 1 or not _BALANCED <= system.labels.mean() <= 1 - _BALANCED:
+        return None
+    most = min(system.count, system.width)
+    if most > _LARGEST_RANK:
+        return None
+    everything = np.arange(system.count)
+    rank = _rank(system, spread(everything, 2 * most))
+    if rank < most < system.count / 2:
+        rank = _rank(system, everything)
+    return Cover(cover_chance(system.count, rank), system.count, rank)
+
+
+def _rank(system: Inequalities, ids: Array) -> int:
+    """By pivoted Cholesky factorisation of the smaller Gram matrix."""
+    centring = system.centring()
+    if len(ids) <= system.width:
+        rows = system.take(ids) @ centring
+        gram = rows @ rows.T
+    else:
+        gram = np.zeros((system.width, system.width))
+        for part in np.array_split(ids, 1 + len(ids) * system.width // (1 << 21)):
+            columns, rows = compact(system.take(part) @ centring)
+            gram[np.ix_(columns, columns)] += rows.T @ rows
+    gram = np.nan_to_num(gram.toarray() if sparse.issparse(gram) else gram)
+    lengths = np.sqrt(gram.diagonal()) + UNDERFLOW
+    return max(1, int(linalg.lapack.dpstrf(gram / lengths / lengths[:, None], tol=1e-12)[2]))

@@ -1,0 +1,245 @@
+"""Separability as a system of strict inequalities, a_i . w > 0.
+
+With two classes, a_i is row i and its constant 1, negated for the negative class. With more,
+w holds one block of weights for each class, and a row has one inequality for each rival class:
+the row stands in its own class's block, and negated in the rival's.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.core.memory import require_memory
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.dataset import Matrix
+from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.rational import floats, product, rationals
+
+EPSILON = 2.0**-52
+UNDERFLOW = 1e-300  # more than any error that underflow can leave in one number
+
+
+def compact(rows: Matrix) -> tuple[Array, Array]:
+    """The columns that these rows use, and the rows as a dense array over those columns."""
+    if not sparse.issparse(rows):
+        return np.arange(rows.shape[1]), rows
+    columns, places = np.unique(rows.indices, return_inverse=True)
+    shape = rows.shape[0], len(columns)
+    require_memory(8 * shape[0] * shape[1], "The search", "Check fewer columns or classes.")
+    return columns, sparse.csr_array((rows.data, places, rows.indptr), shape=shape).toarray()
+
+
+class System(ABC):
+    """`count` inequalities in `width` unknowns. The slack of one is a_i . w."""
+
+    count: int
+    width: int
+
+    @abstractmethod
+    def slacks(self, weights: Array) -> Array:
+        """Every slack, in floating point."""
+
+    @abstractmethod
+    def take(self, ids: Array) -> Matrix:
+        """Some of the a_i, in floating point."""
+
+    @abstractmethod
+    def exact(self, ids: Array, deadline: Deadline) -> tuple[Array, Array]:
+        """Some of the a_i as rationals, in the form that `compact` gives."""
+
+    @abstractmethod
+    def proved_slacks(self, weights: Array, deadline: Deadline) -> Array:
+        """Every slack with its true sign, for float or rational weights.
+
+        A magnitude above UNDERFLOW is at most the true one.
+        """
+
+    def centring(self) -> Matrix:
+        """A change of unknowns that takes a common offset out of the columns."""
+        return sparse.eye_array(self.width, format="csr")
+
+    def focus(self, multipliers: Array, size: int) -> Array:
+        """A part of the system that is likely to hold a conflict of about this size."""
+        return np.argsort(-multipliers, kind="stable")[:size]
+
+
+class Inequalities(System):
+    def __init__(self, X: Matrix, labels: Array, n_classes: int, bias: bool) -> None:
+        self.X, self.labels, self.n_classes, self.bias = X, labels, n_classes, bias
+        self.n_rows, self.n_columns = X.shape
+        self.span = self.n_columns + bias  # weights in one block
+        self.blocks = 1 if n_classes == 2 else n_classes
+        self.per_row = n_classes - 1
+        self.count, self.width = self.n_rows * self.per_row, self.blocks * self.span
+        require_memory(
+            64 * (self.count + self.width),
+            f"Checking {n_classes:,} classes and {self.n_columns:,} columns",
+            "Check one class against the rest, or drop the empty columns.",
+        )
+        self._sides = 2.0 * labels - 1
+
+    def rows_and_rivals(self, ids: Array) -> tuple[Array, Array]:
+        rows, turns = np.divmod(ids, self.per_row)
+        return rows, (self.labels[rows] + 1 + turns) % self.n_classes
+
+    def id_of(self, row: int, rival: int) -> int:
+        return int(row * self.per_row + (rival - self.labels[row] - 1) % self.n_classes)
+
+    @cached_property
+    def _score_places(self) -> tuple[Array, Array]:
+        """Where each inequality's own and rival scores lie in a (rows, classes) array."""
+        rows, rivals = self.rows_and_rivals(np.arange(self.count))
+        return rows * self.blocks + self.labels[rows], rows * self.blocks + rivals
+
+    @cached_property
+    def squared_lengths(self) -> Array:
+        """Of the rows, with their constant 1."""
+        X = self.X
+        squares = X.power(2).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+        return np.asarray(squares + self.bias)
+
+    @cached_property
+    def radius(self) -> float:
+        """An upper bound on the length of a row with its constant 1."""
+        radius = np.sqrt(self.squared_lengths.max())
+        if not 1e-140 < radius < 1e140:  # the squares left the range of a float
+            largest = max(abs(self.X).max() if self.X.size else 0, self.bias, UNDERFLOW)
+            squares = ((self.X / largest) ** 2).sum(axis=1) + (self.bias / largest) ** 2
+            radius = largest * np.sqrt(squares.max()) + UNDERFLOW
+        return float(radius * (1 + self.rounding))
+
+    @property
+    def rounding(self) -> float:
+        """Bounds the error of a slack, relative to the sum of its terms' magnitudes.
+
+        A sum of n products errs by at most n * EPSILON / 2 in any order, and reading the two
+        factors as decimals adds EPSILON. The factor of 2 to spare covers the bound's own rounding.
+        """
+        return (self.span + 8) * EPSILON
+
+    def slacks(self, weights: Array) -> Array:
+        table = weights.reshape(self.blocks, self.span)
+        coef = table[:, : self.n_columns]
+        scores: Array = (self.X @ (coef[0] if self.blocks == 1 else coef.T)).reshape(
+            self.n_rows, -1
+        )
+        if self.bias:
+            scores += table[:, -1]
+        scores = scores.reshape(-1)
+        if self.blocks == 1:
+            scores *= self._sides
+            return scores
+        own, rival = self._score_places
+        return np.asarray(scores[own] - scores[rival])
+
+    def combine(self, multipliers: Array) -> Array:
+        """The sum of multipliers[i] * a_i, in floating point."""
+        if self.blocks == 1:
+            shares = (multipliers * self._sides)[:, None]
+        else:
+            own, rival = (
+                np.bincount(places, multipliers, self.n_rows * self.blocks)
+                for places in self._score_places
+            )
+            shares = (own - rival).reshape(self.n_rows, self.blocks)
+        sums = [shares.T @ self.X, shares.sum(axis=0)[:, None]]
+        return np.hstack(sums[: 1 + self.bias]).reshape(-1)
+
+    def uses(self, marks: Array) -> Array:
+        """For each row of a two-class system, whether it has a number under a marked weight."""
+        if self.bias and marks[-1]:
+            return np.ones(self.count, bool)
+        return np.asarray((self.X[:, np.flatnonzero(marks)] != 0).sum(axis=1) > 0)
+
+    def take(self, ids: Array) -> Matrix:
+        rows, rivals = self.rows_and_rivals(ids)
+        block = self.X[rows]
+        if self.blocks == 1 and not sparse.issparse(block):
+            return np.hstack([block, np.ones((len(ids), int(self.bias)))]) * self._sides[rows, None]
+        block = sparse.csr_array(block)
+        values, columns, starts = block.data, block.indices.astype(np.int64), block.indptr
+        if self.bias:
+            values = np.insert(values, starts[1:], 1.0)
+            columns = np.insert(columns, starts[1:], self.n_columns)
+            starts = starts + np.arange(len(starts))
+        lengths, shape = np.diff(starts), (len(ids), self.width)
+        if self.blocks == 1:
+            values = values * np.repeat(self._sides[rows], lengths)
+            return sparse.csr_array((values, columns, starts), shape)
+        own, rival = (
+            sparse.csr_array((values, columns + np.repeat(k * self.span, lengths), starts), shape)
+            for k in (self.labels[rows], rivals)
+        )
+        return own - rival
+
+    def exact(self, ids: Array, deadline: Deadline) -> tuple[Array, Array]:
+        columns, block = compact(self.take(ids))
+        used = block.any(axis=0)
+        return columns[used], rationals(block[:, used], deadline)
+
+    def proved_slacks(self, weights: Array, deadline: Deadline) -> Array:
+        rounded = floats(weights)
+        slacks = self.slacks(rounded)
+        sizes = abs(rounded) + UNDERFLOW * (weights != 0)
+        floor = UNDERFLOW * (sizes.sum() + self.width)
+        error = 2 * self.rounding * self.radius * sizes.sum() + floor
+        doubtful = np.flatnonzero(~(abs(slacks) > 1024 * error) | np.isinf(slacks))
+        proved: Array = slacks - np.copysign(error, slacks)
+        used = np.flatnonzero(sizes)
+        step = max(64, (1 << 18) // self._entries_per_row)
+        for start in range(0, len(doubtful), step):
+            deadline.check()
+            ids = doubtful[start : start + step]
+            rows = self.take(ids)[:, used]
+            error = self.rounding * (abs(rows) @ sizes[used]) + floor
+            clear = (abs(slacks[ids]) > 2 * error) & np.isfinite(slacks[ids])
+            proved[ids] = slacks[ids] - np.copysign(error, slacks[ids])
+            if not clear.all():
+                proved[ids[~clear]] = _exact_slacks(rows[~clear], weights[used], deadline)
+        return proved
+
+    @property
+    def _entries_per_row(self) -> int:
+        return int(self.X.size // self.n_rows + 1)
+
+    def centring(self) -> Matrix:
+        if not self.bias or sparse.issparse(self.X):
+            return super().centring()
+        sample = self.X[:: 1 + self.n_rows // 1000]
+        block = sparse.eye_array(self.span, format="lil")
+        block[-1, :-1] = -np.sort(sample, axis=0)[len(sample) // 2]
+        return sparse.block_diag([block] * self.blocks, format="csr")
+
+    def focus(self, multipliers: Array, size: int) -> Array:
+        if self.blocks == 1 or size < self.span / 2:
+            return super().focus(multipliers, size)
+        # A conflict between two classes is a conflict of the whole, in far fewer unknowns.
+        rows, rivals = self.rows_and_rivals(np.arange(self.count))
+        own = self.labels[rows]
+        pairs = np.minimum(own, rivals) * self.n_classes + np.maximum(own, rivals)
+        return np.flatnonzero(pairs == np.bincount(pairs, multipliers).argmax())
+
+
+def _exact_slacks(rows: Matrix, weights: Array, deadline: Deadline) -> Array:
+    """rows @ weights, rounded towards zero but never to it."""
+    values = rows.data if sparse.issparse(rows) else rows
+    if weights.dtype != object and _sums_are_exact(values, weights):
+        return np.asarray(rows @ weights)
+    slacks = np.zeros(rows.shape[0])
+    touched = np.flatnonzero((rows != 0).sum(axis=1))
+    for part in np.array_split(touched, 1 + len(touched) * len(weights) // (1 << 16)):
+        columns, block = compact(rows[part])
+        distinct, places = np.unique(block, axis=0, return_inverse=True)
+        exact = product(rationals(distinct, deadline), rationals(weights[columns]))
+        signs = (exact > 0).astype(float) - (exact < 0)
+        sizes = np.maximum(abs(floats(exact)) * (1 - EPSILON), UNDERFLOW)
+        slacks[part] = (signs * sizes)[places.reshape(-1)]
+    return slacks
+
+
+def _sums_are_exact(values: Array, weights: Array) -> bool:
+    """Floats add and multiply whole numbers exactly while they stay below 2^53."""
+    whole = (values == np.rint(values)).all() and (weights == np.rint(weights)).all()
+    return bool(whole and abs(values).max(initial=0) * abs(weights).sum() < 2.0**52)

@@ -1,0 +1,99 @@
+"""Split the rows into those that some weights separate and those that overlap.
+
+Call rows balanced if positive multipliers make their a_i add up to zero. Weights that get no
+row wrong put every balanced row on the plane, and so too every row in their span. The split is
+found by growing a balanced set until the rows outside its span can all be separated at once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.decide import Conflict, Decision
+from rosenblatt.proofs.face import Face, Subspace
+from rosenblatt.proofs.inequalities import Inequalities
+from rosenblatt.proofs.rational import ZERO, NullSpace, objects, rationals
+from rosenblatt.proofs.search import cancel, conditioner
+
+_WIDEST_GUESS = 1500  # unknowns; the guess works on dense vectors
+
+
+@dataclass(frozen=True)
+class Split:
+    separated: Array  # rows
+    weights: Array  # positive slack on those, and zero on the others
+    subspace: Subspace | None  # the weights that put the others on the plane; None if only zero
+
+
+class Splitter:
+    """`ids` and `multipliers` are the balanced set so far."""
+
+    def __init__(self, system: Inequalities, deadline: Deadline) -> None:
+        self._system, self._deadline = system, deadline
+        self.ids, self.multipliers = np.zeros(0, np.intp), objects([])
+
+    def split(self) -> Split:
+        system, deadline = self._system, self._deadline
+        candidates = np.arange(system.count)
+        subspace = Subspace(system, self.ids, deadline)
+        proof = Decision(system, deadline).prove()
+        while isinstance(proof, Conflict):
+            first = not len(self.ids)
+            self._absorb(proof)
+            if len(proof.ids) > system.width:  # irreducible, so its rows span everything
+                return Split(candidates[:0], np.zeros(system.width), None)
+            if first and system.width <= _WIDEST_GUESS:
+                self._try_guess()
+            subspace = Subspace(system, self.ids, deadline)
+            candidates = subspace.off_plane(candidates, deadline)
+            if not len(candidates):
+                return Split(candidates, np.zeros(system.width), subspace)
+            rest = Inequalities(system.X[candidates], system.labels[candidates], 2, system.bias)
+            proof = Decision(Face(rest, subspace), deadline).prove()
+            if isinstance(proof, Conflict):
+                proof = Conflict(candidates[proof.ids], proof.multipliers)
+        return Split(candidates, subspace.lift(proof.weights), subspace)
+
+    def _absorb(self, conflict: Conflict) -> None:
+        """Add rows whose weighted sum lies in the span of the balanced set."""
+        held = len(self.ids)
+        added = objects(ZERO + multiplier for multiplier in conflict.multipliers)
+        self.ids = np.append(self.ids, conflict.ids)
+        if held:
+            added = self._balance(self.ids, np.append(np.full(held, ZERO), added))
+            # Adding enough of the old balance makes the old rows' multipliers positive again.
+            times = 1 + max(ZERO, *(-added[:held] / self.multipliers)).ceil()
+            added[:held] += self.multipliers * times
+        self.multipliers = added
+
+    def _balance(self, ids: Array, guess: Array) -> Array:
+        """Multipliers that add up to zero, changing the guess only on the first independent rows."""
+        rows = self._system.exact(ids, self._deadline)[1]
+        return NullSpace(rows.T, self._deadline).solution(guess)
+
+    def _try_guess(self) -> None:
+        """One conflict at a time could take a round for each column. This tries for all at once."""
+        system, deadline = self._system, self._deadline
+        allowed = np.ones(system.count, bool)
+        change = conditioner(system, allowed)
+        # A random mixture of rows can be cancelled only by a set that spans them all.
+        mixture = np.random.default_rng(0).uniform(1, 2, system.count)
+        while True:
+            guess = cancel(system, allowed, system.combine(mixture * allowed), change, deadline)
+            if guess.weights is None:
+                break
+            separated = allowed & (system.slacks(guess.weights) > 1e-7)
+            allowed &= ~separated
+            if not separated.any() or not allowed.any():
+                return
+        span, shares = guess.support, np.zeros(system.count)
+        shares[span] = mixture[span]
+        guess = cancel(system, allowed, system.combine(shares), change, deadline)
+        shares[guess.support] += guess.multipliers
+        ids = np.append(span, np.setdiff1d(np.flatnonzero(shares > 1e-9), span))
+        if guess.weights is None and len(ids) > len(self.ids) and np.isfinite(shares).all():
+            multipliers = self._balance(ids, rationals(shares[ids].round(9)))
+            if (multipliers > 0).all():
+                self.ids, self.multipliers = ids, multipliers

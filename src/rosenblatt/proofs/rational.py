@@ -1,0 +1,135 @@
+"""Exact arithmetic on NumPy arrays of FLINT rationals."""
+
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz
+
+from rosenblatt.core.memory import require_memory
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs import elimination
+from rosenblatt.proofs.deadline import Deadline, OutOfTime
+
+ZERO = fmpq(0)
+_LARGEST = fmpq(10**300)
+_BRIEF_WORK = 1e9  # an elimination of about half a second
+
+
+def objects(values: Iterable[Any]) -> Array:
+    return np.fromiter(values, object)
+
+
+def rationals(values: Array, deadline: Deadline | None = None) -> Array:
+    """Each float as the decimal that it prints as. Rationals pass through."""
+    if values.dtype == object:
+        return values
+    require_memory(64 * values.size, "Exact arithmetic on these rows", "Check fewer columns.")
+    distinct, places = np.unique(values, return_inverse=True)
+    exact = np.empty(len(distinct), object)
+    for start in range(0, len(distinct), 20_000):
+        if deadline:
+            deadline.check()
+        printed = map(repr, distinct[start : start + 20_000].tolist())
+        exact[start : start + 20_000] = objects(
+            fmpq(*Decimal(text).as_integer_ratio()) for text in printed
+        )
+    return exact[places].reshape(values.shape)
+
+
+def floats(values: Array) -> Array:
+    """The nearest floats, held within 1e300. Floats pass through."""
+    if values.dtype != object:
+        return values
+    held = (max(-_LARGEST, min(_LARGEST, value)) for value in values.flat)
+    return np.array([int(value.p) / int(value.q) for value in held]).reshape(values.shape)
+
+
+def unit_scaled(values: Array) -> Array:
+    """Rationals divided by the largest magnitude among them, so that none overflows a float."""
+    return values / (max(map(abs, values), default=0) or 1)
+
+
+def whole_numbers(values: Array) -> list[int]:
+    """The smallest whole numbers in the same proportions."""
+    exact = rationals(values)
+    denominator, divisor = fmpz(1), fmpz(0)
+    for value in exact:
+        denominator = denominator.lcm(value.q)
+    scaled = [value.p * (denominator // value.q) for value in exact]
+    for value in scaled:
+        divisor = divisor.gcd(value)
+    return [int(value // (divisor or 1)) for value in scaled]
+
+
+def product(left: Array, right: Array) -> Array:
+    """left @ right, for a matrix and a matrix or vector."""
+    columns = right if right.ndim == 2 else right[:, None]
+    entries = (_flint(left) * _flint(columns)).entries()
+    return objects(entries).reshape(len(left), *right.shape[1:])
+
+
+def _flint(matrix: Array) -> fmpq_mat:
+    return fmpq_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
+
+
+class NullSpace:
+    """The solutions v of matrix @ v = 0: any v[free], with v[pivots] = relation @ v[free].
+
+    The pivots are the first columns that do not depend on earlier ones.
+    """
+
+    def __init__(self, matrix: Array, deadline: Deadline) -> None:
+        deadline.check()
+        if _work(matrix) < _BRIEF_WORK:
+            pivots, relation = elimination.eliminate(_flint(matrix))
+        else:
+            pivots, relation = _eliminate_in_child(matrix, deadline)
+        self.pivots = np.array(pivots, np.intp)
+        self.free = np.delete(np.arange(matrix.shape[1]), self.pivots)
+        self.relation = objects(relation).reshape(len(self.pivots), len(self.free))
+
+    def solution(self, guess: Array) -> Array:
+        """The solution that agrees with `guess` on the free columns."""
+        vector = guess.copy()
+        vector[self.pivots] = product(self.relation, guess[self.free])
+        return vector
+
+
+def _work(matrix: Array) -> float:
+    rows, columns = matrix.shape
+    sample = matrix.flat[:: 1 + 2 * (matrix.size // 128)]
+    bits = max((value.height_bits() for value in sample), default=0)
+    return float(matrix.size * min(rows, columns) * (bits + 8) * max(1, (columns - rows) / 2))
+
+
+def _eliminate_in_child(matrix: Array, deadline: Deadline) -> tuple[list[int], list[fmpq]]:
+    """A FLINT call cannot be interrupted, so a long one runs in a process that can be killed."""
+    command = [sys.executable, "-P", str(Path(elimination.__file__))]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+        try:
+            assert child.stdin is not None
+            pickle.dump(matrix.shape, child.stdin)
+            for row in matrix:
+                deadline.check()
+                pickle.dump([(int(value.p), int(value.q)) for value in row], child.stdin)
+            limit = None if deadline.left > 1e6 else deadline.left
+            answer, complaint = child.communicate(timeout=limit)
+        except subprocess.TimeoutExpired:
+            raise OutOfTime from None
+        finally:
+            child.kill()
+    if child.returncode:
+        raise MemoryError(f"Exact elimination failed. {complaint.decode(errors='replace')[-300:]}")
+    pivots, fractions = pickle.loads(answer)
+    relation = []
+    for fraction in fractions:
+        deadline.check()
+        relation.append(fmpq(*fraction))
+    return pivots, relation

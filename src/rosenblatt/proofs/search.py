@@ -1,0 +1,179 @@
+"""The floating-point search on a working set of inequalities. Nothing here is trusted.
+
+The point of the convex hull of the a_i nearest to the origin answers both questions. If it is
+the origin, its multipliers are a conflict. If not, it points along the weights of widest margin.
+It is the non-negative least-squares fit of the vectors (1, a_i) to the target (1, 0).
+
+Each round solves that on the support and the worst violators, then prices every inequality once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.core.rows import Array
+from rosenblatt.proofs.dataset import Matrix
+from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.inequalities import System, compact
+from rosenblatt.proofs.nnls import Nnls
+
+
+@dataclass(frozen=True)
+class Guess:
+    support: Array  # inequalities
+    multipliers: Array  # positive, one for each of the support
+    weights: Array | None  # None when the multipliers seem to be a conflict
+    separates: bool = False
+
+
+def largest(values: Array, above: float, count: int) -> Array:
+    """The positions of at most `count` of the largest values that exceed `above`."""
+    found = np.flatnonzero(values > above)
+    if len(found) > count:
+        found = found[np.argpartition(values[found], -count)[-count:]]
+    return found
+
+
+def spread(ids: Array, count: int) -> Array:
+    """About `count` of the ids, from all over, since files are often sorted by class."""
+    if len(ids) <= count:
+        return ids
+    return ids[np.unique((np.arange(count) * 0.6180339887498949 % 1 * len(ids)).astype(np.intp))]
+
+
+def conditioner(system: System, allowed: Array) -> Matrix:
+    """A change of unknowns, weights = conditioner @ z, that centres and scales the columns."""
+    centring = system.centring()
+    sample = sparse.csc_array(system.take(spread(np.flatnonzero(allowed), 2000)) @ centring)
+    sample.eliminate_zeros()
+    counts = np.diff(sample.indptr)
+    owners = np.repeat(np.arange(system.width), counts)
+    exponents = np.bincount(owners, np.frexp(sample.data)[1], system.width) / np.maximum(counts, 1)
+    # Powers of two scale without rounding. The mean exponent pays little heed to outliers.
+    return centring @ sparse.diags_array(np.exp2(-np.rint(exponents).clip(-1000, 1000)))
+
+
+class _WorkingSet:
+    """The support of a least-squares fit, over only the columns that have been met so far."""
+
+    def __init__(self, system: System, target: Array | None) -> None:
+        self.ids = np.zeros(0, np.intp)
+        self.columns = np.arange(0 if target is None else system.width)
+        self.fit = Nnls(np.ones(1) if target is None else np.append(0.0, target))
+        self._vectors = np.zeros((0, 1))
+        self._places = np.full(system.width, -1)
+        self._places[self.columns] = self.columns
+
+    def improve(self, ids: Array, rows: Matrix, lift: float, deadline: Deadline) -> bool:
+        """Offer the vectors (lift, row). Return whether the fit got closer."""
+        columns, block = compact(rows)
+        fresh = columns[self._places[columns] < 0]
+        self._places[fresh] = len(self.columns) + np.arange(len(fresh))
+        self.columns = np.append(self.columns, fresh)
+        held = len(self.ids)
+        pool = np.zeros((held + len(ids), 1 + len(self.columns)))
+        pool[:held, : self._vectors.shape[1]] = self._vectors
+        pool[held:, 0] = lift
+        pool[held:, 1:][:, self._places[columns] if sparse.issparse(rows) else slice(None)] = block
+        before = np.linalg.norm(self.fit.residual)
+        members = self.fit.improve(pool, deadline)
+        self.ids, self._vectors = np.append(self.ids, ids)[members], pool[members]
+        return bool(np.linalg.norm(self.fit.residual) < before)
+
+    def direction(self) -> Array:
+        """From the target to the fit, over all of the system's columns."""
+        direction = np.zeros(len(self._places))
+        direction[self.columns] = -self.fit.residual[1:]
+        return direction
+
+
+def _batch_size(system: System) -> int:
+    """New inequalities for each round: more of them when pricing the rest costs more."""
+    return int(np.clip(system.width / 2, 32, 200) + np.sqrt(system.count) / 4)
+
+
+def _next_offer(shortfalls: Array, tolerated: float, last: Array, batch: int) -> Array:
+    """The worst violators, and the tightest of the last offer; nothing if none is violated.
+
+    Violators crowd on one side. Without the old ones the fit swings back and forth.
+    """
+    worst = largest(shortfalls, tolerated, batch)
+    if not len(worst):
+        return worst
+    return np.union1d(worst, last[largest(shortfalls[last], -np.inf, 4 * batch)])
+
+
+def _row_sizes(rows: Matrix) -> Array:
+    sizes = abs(rows).sum(axis=1)
+    return np.asarray(np.where(sizes > 0, sizes, 1.0))
+
+
+def nearest_point(
+    system: System,
+    allowed: Array,
+    deadline: Deadline,
+    start: Array | None = None,
+    change: Matrix | None = None,
+) -> Iterator[Guess]:
+    """Ever better guesses for the allowed inequalities, beginning with those in `start`.
+
+    With a `change` of unknowns the rows are also scaled to one size. That copes with worse
+    data, but gives up the widest margin, which belongs to the user's own units.
+    """
+    batch, barred = _batch_size(system), np.flatnonzero(~allowed)
+    ids = spread(np.flatnonzero(allowed), batch) if start is None else start
+    working, unit = _WorkingSet(system, None), 0.0
+    scales = np.ones(system.count) if change is not None else None
+    while len(ids):
+        rows = system.take(ids)
+        if scales is None:
+            unit = unit or float(np.sqrt((rows * rows).sum(axis=1).max())) or 1.0
+            rows = rows / unit
+        else:
+            rows, unit = rows @ change, 1.0
+            scales[ids] = 1 / _row_sizes(rows)
+            rows = sparse.diags_array(scales[ids]) @ rows
+        closer = working.improve(ids, rows, 1.0, deadline)
+        multipliers = working.fit.multipliers * (1 if scales is None else scales[working.ids])
+        if working.fit.reached:
+            yield Guess(working.ids, multipliers, None)
+            return
+        # These weights give the support slacks of 1.
+        weights = working.direction() / (unit * np.vecdot(*[working.fit.residual] * 2))
+        if change is not None:
+            weights = change @ weights
+        shortfalls = -system.slacks(weights)
+        shortfalls[barred] = -np.inf
+        yield Guess(working.ids, multipliers, weights, bool(shortfalls.max() < 0))
+        if not closer:
+            return
+        shortfalls[working.ids] = -np.inf
+        ids = _next_offer(shortfalls, -1 + 1e-8 if scales is None else -1e-300, ids, batch)
+
+
+def cancel(
+    system: System, allowed: Array, total: Array, change: Matrix, deadline: Deadline
+) -> Guess:
+    """Seek multipliers u >= 0 with total + sum(u_i * a_i) = 0.
+
+    Failing that, the weights give no allowed inequality a negative slack, and `total` a
+    positive one.
+    """
+    batch, barred = _batch_size(system), np.flatnonzero(~allowed)
+    ids = spread(np.flatnonzero(allowed), batch)
+    target = -(total @ change)
+    size = float(np.linalg.norm(target)) or 1.0
+    unit = float(_row_sizes(system.take(ids) @ change).max())
+    working, weights = _WorkingSet(system, target / size), None
+    while len(ids):
+        closer = working.improve(ids, system.take(ids) @ change / unit, 0.0, deadline)
+        if working.fit.reached:
+            weights = None
+            break
+        weights = change @ working.direction() / (unit * np.linalg.norm(working.fit.residual))
+        shortfalls = -system.slacks(weights)
+        shortfalls[barred] = shortfalls[working.ids] = -np.inf
+        ids = _next_offer(shortfalls, 1e-11 if closer else np.inf, ids, batch)
+    return Guess(working.ids, working.fit.multipliers * size / unit, weights)
