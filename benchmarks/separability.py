@@ -213,7 +213,9 @@ def fashion():
 
 
 def fashion_pairs():
-    fashion_times(itertools.combinations(range(10), 2))
+    """All 45, or those in PAIRS, as in PAIRS="06 24"."""
+    chosen = [tuple(map(int, pair)) for pair in os.environ.get("PAIRS", "").split()]
+    fashion_times(chosen or itertools.combinations(range(10), 2))
 
 
 def repair():

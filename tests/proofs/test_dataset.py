@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from proofs.oracle import XOR
 from scipy import sparse
 
-from proofs.oracle import XOR
 from rosenblatt import InputError, check_separability, detect_separation
 from rosenblatt.proofs.dataset import as_dataset
 

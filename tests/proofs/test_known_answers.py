@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from proofs.oracle import XOR
 from sklearn.datasets import load_breast_cancer, load_svmlight_file
 from sklearn.feature_extraction.text import CountVectorizer
 
-from proofs.oracle import XOR
 from rosenblatt import check_separability, detect_separation
 
 

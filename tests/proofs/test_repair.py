@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-
 from proofs import oracle
 from proofs.oracle import XOR, planted, tables
+
 from rosenblatt import check_separability
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from proofs import oracle
+from proofs.oracle import XOR, planted, tables
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.datasets import load_digits, load_iris
 
-from proofs import oracle
-from proofs.oracle import XOR, planted, tables
 from rosenblatt import check_separability
 from rosenblatt.proofs.decide import Decision
 from rosenblatt.proofs.geometry import cover_chance
@@ -222,3 +222,23 @@ def test_a_result_prints_and_pickles_but_is_not_a_truth_value():
     assert result.verify(*XOR)
     with pytest.raises(TypeError, match="separable"):
         bool(result)
+
+
+@pytest.mark.parametrize(("rows", "separable"), [(20, True), (600, False)])
+def test_columns_that_are_rounded_sums_of_others_count_as_columns(rows, separable, monkeypatch):
+    monkeypatch.delattr(Decision, "_solve_exactly")  # it would take seconds where this takes ms
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 3)) @ random.normal(size=(3, 20))
+    y = np.arange(rows) % 2
+    result = check_separability(X, y)
+    assert result.separable is separable
+    assert result.verify(X, y)
+
+
+def test_a_chain_of_rows_whose_margin_is_beyond_floats(monkeypatch):
+    monkeypatch.delattr(Decision, "_magnify")  # setting the chain aside is enough
+    X, y = np.eye(30) - 10 * np.eye(30, k=1), np.ones(30)
+    result = check_separability(X, y, fit_intercept=False)
+    assert result.separable
+    assert result.margin < 1e-28
+    assert result.verify(X, y)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
-
 from proofs import oracle
 from proofs.oracle import planted, tables
+from scipy import sparse
+
 from rosenblatt import InputError, detect_separation
 from rosenblatt.proofs.overlap import Splitter
 

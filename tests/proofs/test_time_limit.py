@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import psutil
 import pytest
-
 from proofs.oracle import planted
+
 from rosenblatt import InputError, check_separability, detect_separation
 from rosenblatt.proofs import rational
 from rosenblatt.proofs.deadline import Deadline, OutOfTime

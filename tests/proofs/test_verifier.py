@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from proofs.oracle import XOR
+
 from rosenblatt import check_separability, detect_separation
 from rosenblatt.proofs import verifier, verify_certificate
 

@@ -50,8 +50,8 @@ class Ascent:
     def _sweep(self, ids: Array) -> int:
         """Visit these inequalities several times over, and return the work done."""
         rows = sparse.csr_array(self._system.take(ids))
+        multipliers, squares = self.multipliers[ids], rows.power(2).sum(axis=1)  # sorts in place
         starts, columns = rows.indptr.astype(np.uint64), rows.indices.astype(np.uint64)
-        multipliers, squares = self.multipliers[ids], rows.power(2).sum(axis=1)
         passes = min(4 * self._rounds**2, 200)
         per_call = 1 + _WORK_PER_CALL // (rows.nnz + len(ids))
         for done in range(0, passes, per_call):

@@ -18,6 +18,7 @@ from scipy import sparse
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array
+from rosenblatt.core.threads import map_ahead, thread_count
 
 Matrix = Any  # a C-ordered float64 array, or a csr_array with sorted columns and no stored zero
 _BLOCK = 1 << 16  # numbers handled at a time, so that temporaries stay in the cache
@@ -41,7 +42,7 @@ class Dataset:
         digest = hashlib.sha256()
         for array, layout in parts:
             for block in _blocks(array):
-                digest.update((block + 0).astype(layout, copy=False))  # -0.0 + 0 is 0.0
+                digest.update((block + 0).astype(layout, copy=False).data)  # -0.0 + 0 is 0.0
         return digest.hexdigest()
 
 
@@ -49,7 +50,7 @@ def as_dataset(X: Any, y: Any, positive: Any = None) -> Dataset:
     """Check an array, sparse matrix or data frame and its labels."""
     columns = getattr(X, "column_names", getattr(X, "columns", None))
     names = None if columns is None else tuple(map(str, columns))
-    if names is not None:
+    if columns is not None:
         matrix = _from_frame(X, list(columns))
     else:
         matrix = _from_sparse(X) if sparse.issparse(X) else _from_array(X)
@@ -112,7 +113,9 @@ def _as_float64(values: Array, where: str) -> Array:
         raise _not_numbers(where, values.dtype)
     require_memory(8 * values.size, "A float64 copy of X", "Check fewer rows or columns.")
     result = np.empty(values.shape)
-    for source, target in zip(_blocks(values), _blocks(result), strict=True):
+
+    def convert(blocks: tuple[Array, Array]) -> None:
+        source, target = blocks
         if kind == "O" or size > 8:
             target[:] = [_same_decimal(value, where) for value in source]
         elif kind == "f":
@@ -121,6 +124,9 @@ def _as_float64(values: Array, where: str) -> Array:
             target[:] = source
             for value in source[abs(target) >= 2**53]:
                 _same_decimal(value, where)
+
+    threads = thread_count(None) if kind == "f" and values.size > _BLOCK else 1
+    list(map_ahead(convert, zip(_blocks(values), _blocks(result), strict=True), threads))
     return result
 
 

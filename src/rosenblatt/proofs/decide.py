@@ -5,7 +5,7 @@ failure leads to a slower and surer method. The last one is exact throughout and
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,18 +14,21 @@ from rosenblatt.proofs.ascent import Ascent
 from rosenblatt.proofs.dataset import Matrix
 from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.inequalities import System
+from rosenblatt.proofs.magnifier import Magnifier
+from rosenblatt.proofs.peeling import Peeling
 from rosenblatt.proofs.rational import (
+    ONE,
     ZERO,
     NullSpace,
     floats,
     product,
-    rationals,
     unit_scaled,
     whole_numbers,
 )
-from rosenblatt.proofs.search import Guess, conditioner, nearest_point
+from rosenblatt.proofs.search import Guess, conditioner, largest, nearest_point, spread
 
 _MANY_UNKNOWNS = 300  # from here on, coordinate ascent gets the first try
+_MOST_MAGNIFIED = 4_000_000  # numbers, since each is held as a rational
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Conflict:
 
 
 class Decision:
-    """One attempt at the allowed inequalities. `latest` is what is known if time runs out."""
+    """One attempt at the allowed inequalities. The latest guesses bound the margin."""
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class Decision:
     ) -> None:
         self._system, self._deadline, self._start, self._widest = system, deadline, start, widest
         self._allowed = np.ones(system.count, bool) if allowed is None else allowed
-        self.latest = Guess(np.zeros(0, np.intp), np.zeros(0), None)
+        self.latest = self.latest_unscaled = Guess(np.zeros(0, np.intp), np.zeros(0), None)
 
     def prove(self) -> Solution | Conflict:
         for guess in self.guesses():
@@ -66,20 +69,30 @@ class Decision:
                 proof = self.solution_from(guess.weights)
             if proof:
                 return proof
-        return self._solve_exactly()
+        return self._magnify() or self._solve_exactly()
 
     def guesses(self) -> Iterator[Guess]:
         """Those that claim an answer, cheapest first."""
-        if min(self._system.width, np.count_nonzero(self._allowed)) > _MANY_UNKNOWNS:
+        if min(self._system.width, int(self._allowed.sum())) > _MANY_UNKNOWNS:
             yield from self._ascend()
-        yield from self._search(None)
-        yield from self._search(conditioner(self._system, self._allowed))
+        yield from self._search(self._allowed, self._start, None)
+        peeling = Peeling(self._system, self._allowed, self._deadline)
+        if not peeling.core.any():
+            yield replace(self.latest, weights=peeling.extend(np.zeros(self._system.width)))
+            return
+        change = conditioner(self._system, peeling.core)
+        for attempt in [None, change] if peeling.layers else [change]:
+            for guess in self._search(peeling.core, None, attempt):
+                weights = guess.weights
+                yield guess if weights is None else replace(guess, weights=peeling.extend(weights))
 
-    def _search(self, change: Matrix | None) -> Iterator[Guess]:
-        for guess in nearest_point(
-            self._system, self._allowed, self._deadline, self._start, change
-        ):
+    def _search(
+        self, allowed: Array, start: Array | None, change: Matrix | None
+    ) -> Iterator[Guess]:
+        for guess in nearest_point(self._system, allowed, self._deadline, start, change):
             self.latest = guess
+            if change is None:
+                self.latest_unscaled = guess
             if guess.separates and not self._widest:
                 break
         if self.latest.separates or self.latest.weights is None:
@@ -115,7 +128,7 @@ class Decision:
         return self._satisfied_by(weights)
 
     def _satisfied_by(self, weights: Array) -> Solution | None:
-        slacks = self._system.proved_slacks(weights, self._deadline)
+        slacks = self._system.proved_slacks(weights, self._deadline, self._allowed)
         return Solution(weights, slacks) if (slacks > 0)[self._allowed].all() else None
 
     def _conflict_among(self, guess: Guess) -> Conflict | None:
@@ -125,16 +138,41 @@ class Decision:
             balance = NullSpace(self._system.exact(ids, self._deadline)[1].T, self._deadline)
             # A lone dependence has no smaller one inside it, so the conflict is irreducible.
             if len(balance.free) == 1 and (balance.relation >= 0).all():
-                return _conflict(ids, balance.solution(np.full(len(ids), ZERO + 1)))
+                return _conflict(ids, balance.solution(np.full(len(ids), ONE)))
         return None
+
+    def _magnify(self) -> Solution | Conflict | None:
+        """Search a growing sample in better unknowns, which only exact arithmetic can supply."""
+        batch = 2 * self._system.width + 16
+        ids = np.union1d(self.latest.support, spread(np.flatnonzero(self._allowed), batch))
+        while len(ids) * self._system.width <= _MOST_MAGNIFIED:
+            lens = Magnifier(self._system, ids, self._deadline)
+            guess = next(Decision(lens.system, self._deadline, widest=True).guesses(), None)
+            if guess is None:
+                break
+            self.latest = Guess(ids[guess.support], guess.multipliers, None)
+            if guess.weights is None or not np.isfinite(guess.weights).all():
+                return self._conflict_among(self.latest)
+            weights = lens.weights(guess.weights)
+            slacks = self._system.proved_slacks(weights, self._deadline, self._allowed)
+            wrong = np.where(self._allowed & (slacks <= 0), -slacks, -np.inf)
+            if not len(fresh := largest(wrong, -np.inf, len(ids))):
+                return self._rounded_if_possible(Solution(weights, slacks))
+            if np.isin(fresh, ids).all():
+                break
+            ids = np.union1d(ids, fresh)
+        return None
+
+    def _rounded_if_possible(self, solution: Solution) -> Solution:
+        return self.solution_from(floats(solution.weights)) or solution
 
     def _solve_exactly(self) -> Solution | Conflict:
         """The method of `search` in rationals, from where floating point left off."""
         system, deadline = self._system, self._deadline
-        ids = self.latest.support if len(self.latest.support) else np.argmax(self._allowed)[None]
+        ids = self.latest.support if len(self.latest.support) else np.flatnonzero(self._allowed)[:1]
         vectors = _lifted(system.exact(ids, deadline)[1])
         ids = ids[NullSpace(vectors.T, deadline).pivots]
-        multipliers = np.full(len(ids), (ZERO + 1) / len(ids))
+        multipliers = np.full(len(ids), ONE / len(ids))
         while True:
             columns, rows = system.exact(ids, deadline)
             kept, multipliers = _settle(_lifted(rows), multipliers, deadline)
@@ -144,15 +182,15 @@ class Decision:
             if not weights.any():
                 return _conflict(ids, multipliers)
             self.latest = Guess(ids, floats(unit_scaled(multipliers)), floats(weights))
-            slacks = system.proved_slacks(weights, deadline)
-            worst = np.argmin(np.where(self._allowed, slacks, np.inf))
+            slacks = system.proved_slacks(weights, deadline, self._allowed)
+            worst = np.nanargmin(np.where(self._allowed, slacks, np.inf))
             if slacks[worst] > 0:
-                return self.solution_from(floats(weights)) or Solution(weights, slacks)
+                return self._rounded_if_possible(Solution(weights, slacks))
             ids, multipliers = np.append(ids, worst), np.append(multipliers, ZERO)
 
 
 def _lifted(rows: Array) -> Array:
-    return np.hstack([rationals(np.ones((len(rows), 1))), rows])
+    return np.hstack([np.full((len(rows), 1), ONE), rows])
 
 
 def _settle(vectors: Array, multipliers: Array, deadline: Deadline) -> tuple[Array, Array]:
@@ -160,7 +198,7 @@ def _settle(vectors: Array, multipliers: Array, deadline: Deadline) -> tuple[Arr
     equations = np.hstack([product(vectors, vectors.T), -vectors[:, :1]])
     kept = np.arange(len(vectors))
     while True:
-        trial = NullSpace(equations[np.ix_(kept, [*kept, -1])], deadline).relation[:, 0]
+        trial = NullSpace(equations[np.ix_(kept, np.append(kept, -1))], deadline).relation[:, 0]
         falling = trial <= 0
         if not falling.any():
             return kept, trial

@@ -16,20 +16,38 @@ from rosenblatt.proofs.decide import Decision, Solution
 from rosenblatt.proofs.face import Face, Subspace
 from rosenblatt.proofs.inequalities import Inequalities
 from rosenblatt.proofs.overlap import Split
+from rosenblatt.proofs.rational import NullSpace, product, rationals
 from rosenblatt.proofs.search import largest, spread
+
+_MOST_NUMBERS = 20_000_000  # in an exact elimination; a larger one would take hours
 
 
 def find_directions(
     system: Inequalities, split: Split, balanced: Array, deadline: Deadline
 ) -> list[str]:
-    """A word for each weight. Those that the time limit leaves open are "undecided"."""
+    """A word for each weight. Those that time or size leaves open are "undecided"."""
     words = np.full(system.width, "finite", object)
     if split.subspace is not None:
         words[split.subspace.movable] = "undecided"
+        if min(system.count, system.width) * system.width > _MOST_NUMBERS:
+            return list(words)
         with suppress(OutOfTime):
+            if _all_aliased(system, deadline):
+                return ["aliased"] * system.width
             words[_aliased(system, split.subspace, balanced, split.separated, deadline)] = "aliased"
             _find_signs(system, split, split.subspace, words, deadline)
     return list(words)
+
+
+def _all_aliased(system: Inequalities, deadline: Deadline) -> bool:
+    """With more columns than rows, one null vector with no zero in it often settles everything."""
+    if system.width < 2 * system.count:
+        return False
+    rows = system.exact(np.arange(system.count), deadline)[1]
+    first, rest = rows[:, : system.count], rows[:, system.count :]
+    mixture = rationals(np.round(np.random.default_rng(0).random(rest.shape[1]) + 1, 3))
+    null = NullSpace(np.column_stack([first, product(rest, mixture)]), deadline)
+    return bool(first.shape[1] in null.free and (null.relation != 0).any(axis=1).all())
 
 
 def _aliased(

@@ -10,6 +10,7 @@ from rosenblatt.proofs.dataset import Matrix
 from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.inequalities import Inequalities, System
 from rosenblatt.proofs.rational import (
+    ONE,
     ZERO,
     NullSpace,
     floats,
@@ -68,7 +69,7 @@ class Subspace:
         for column, links in zip(self.linked, self.relation.T, strict=True):
             if off[ids].all():
                 break
-            whole = whole_numbers(np.append(links, ZERO + 1))
+            whole = whole_numbers(np.append(links, ONE))
             small = max(map(abs, whole)) < 10**15  # then floats hold them, and are much faster
             weights = np.zeros(self._system.width) if small else np.full(self._system.width, ZERO)
             weights[np.append(self.bound, column)] = (
@@ -102,6 +103,8 @@ class Face(System):
         result[:, np.searchsorted(used, space.linked)] += product(rows[:, bound], relation)
         return np.searchsorted(space.free, used), result
 
-    def proved_slacks(self, weights: Array, deadline: Deadline) -> Array:
+    def proved_slacks(
+        self, weights: Array, deadline: Deadline, needed: Array | None = None
+    ) -> Array:
         """Signs only, since lifting rescales the weights."""
-        return self._system.proved_slacks(self._subspace.lift(weights), deadline)
+        return self._system.proved_slacks(self._subspace.lift(weights), deadline, needed)

@@ -50,10 +50,13 @@ class System(ABC):
         """Some of the a_i as rationals, in the form that `compact` gives."""
 
     @abstractmethod
-    def proved_slacks(self, weights: Array, deadline: Deadline) -> Array:
+    def proved_slacks(
+        self, weights: Array, deadline: Deadline, needed: Array | None = None
+    ) -> Array:
         """Every slack with its true sign, for float or rational weights.
 
-        A magnitude above UNDERFLOW is at most the true one.
+        A magnitude above UNDERFLOW is at most the true one. Once one of the `needed` slacks
+        proves not to be positive, those that would take exact arithmetic may be left as NaN.
         """
 
     def centring(self) -> Matrix:
@@ -117,7 +120,7 @@ class Inequalities(System):
         A sum of n products errs by at most n * EPSILON / 2 in any order, and reading the two
         factors as decimals adds EPSILON. The factor of 2 to spare covers the bound's own rounding.
         """
-        return (self.span + 8) * EPSILON
+        return float(self.span + 8) * EPSILON
 
     def slacks(self, weights: Array) -> Array:
         table = weights.reshape(self.blocks, self.span)
@@ -139,11 +142,10 @@ class Inequalities(System):
         if self.blocks == 1:
             shares = (multipliers * self._sides)[:, None]
         else:
-            own, rival = (
-                np.bincount(places, multipliers, self.n_rows * self.blocks)
-                for places in self._score_places
-            )
-            shares = (own - rival).reshape(self.n_rows, self.blocks)
+            shares = np.zeros((self.n_rows, self.blocks))
+            own, rival = self._score_places
+            shares.flat[rival] = -multipliers
+            shares.flat[own[:: self.per_row]] = multipliers.reshape(self.n_rows, -1).sum(axis=1)
         sums = [shares.T @ self.X, shares.sum(axis=0)[:, None]]
         return np.hstack(sums[: 1 + self.bias]).reshape(-1)
 
@@ -156,6 +158,8 @@ class Inequalities(System):
     def take(self, ids: Array) -> Matrix:
         rows, rivals = self.rows_and_rivals(ids)
         block = self.X[rows]
+        if self.blocks == 1 and sparse.issparse(block) and len(ids) * self.width <= 1 << 16:
+            block = block.toarray()  # each sparse operation has a fixed cost of this size
         if self.blocks == 1 and not sparse.issparse(block):
             return np.hstack([block, np.ones((len(ids), int(self.bias)))]) * self._sides[rows, None]
         block = sparse.csr_array(block)
@@ -179,7 +183,9 @@ class Inequalities(System):
         used = block.any(axis=0)
         return columns[used], rationals(block[:, used], deadline)
 
-    def proved_slacks(self, weights: Array, deadline: Deadline) -> Array:
+    def proved_slacks(
+        self, weights: Array, deadline: Deadline, needed: Array | None = None
+    ) -> Array:
         rounded = floats(weights)
         slacks = self.slacks(rounded)
         sizes = abs(rounded) + UNDERFLOW * (weights != 0)
@@ -187,22 +193,21 @@ class Inequalities(System):
         error = 2 * self.rounding * self.radius * sizes.sum() + floor
         doubtful = np.flatnonzero(~(abs(slacks) > 1024 * error) | np.isinf(slacks))
         proved: Array = slacks - np.copysign(error, slacks)
+        proved[doubtful] = np.nan
         used = np.flatnonzero(sizes)
-        step = max(64, (1 << 18) // self._entries_per_row)
-        for start in range(0, len(doubtful), step):
+        entries = len(doubtful) * (1 + self.X.size // self.n_rows)
+        parts = 1 + entries // (1 << 18 if needed is None else 1 << 14)
+        for ids in (doubtful[part::parts] for part in range(min(parts, len(doubtful)))):
             deadline.check()
-            ids = doubtful[start : start + step]
             rows = self.take(ids)[:, used]
             error = self.rounding * (abs(rows) @ sizes[used]) + floor
             clear = (abs(slacks[ids]) > 2 * error) & np.isfinite(slacks[ids])
             proved[ids] = slacks[ids] - np.copysign(error, slacks[ids])
             if not clear.all():
                 proved[ids[~clear]] = _exact_slacks(rows[~clear], weights[used], deadline)
+            if needed is not None and (proved[ids] <= 0)[needed[ids]].any():
+                break
         return proved
-
-    @property
-    def _entries_per_row(self) -> int:
-        return int(self.X.size // self.n_rows + 1)
 
     def centring(self) -> Matrix:
         if not self.bias or sparse.issparse(self.X):

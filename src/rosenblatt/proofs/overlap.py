@@ -69,7 +69,7 @@ class Splitter:
         self.multipliers = added
 
     def _balance(self, ids: Array, guess: Array) -> Array:
-        """Multipliers that add up to zero, changing the guess only on the first independent rows."""
+        """Multipliers that cancel, changing the guess only on the first independent rows."""
         rows = self._system.exact(ids, self._deadline)[1]
         return NullSpace(rows.T, self._deadline).solution(guess)
 

@@ -16,8 +16,8 @@ from rosenblatt.core.rows import Array
 from rosenblatt.proofs import elimination
 from rosenblatt.proofs.deadline import Deadline, OutOfTime
 
-ZERO = fmpq(0)
-_LARGEST = fmpq(10**300)
+ZERO: Any = fmpq(0)  # Any, since NumPy's type hints know no scalars but their own
+ONE: Any = fmpq(1)
 _BRIEF_WORK = 1e9  # an elimination of about half a second
 
 
@@ -46,8 +46,14 @@ def floats(values: Array) -> Array:
     """The nearest floats, held within 1e300. Floats pass through."""
     if values.dtype != object:
         return values
-    held = (max(-_LARGEST, min(_LARGEST, value)) for value in values.flat)
-    return np.array([int(value.p) / int(value.q) for value in held]).reshape(values.shape)
+    return np.fromiter(map(_float, values.flat), float).reshape(values.shape).clip(-1e300, 1e300)
+
+
+def _float(value: fmpq) -> float:
+    try:
+        return int(value.p) / int(value.q)  # Python rounds this quotient correctly
+    except OverflowError:
+        return 1e300 if value > 0 else -1e300
 
 
 def unit_scaled(values: Array) -> Array:

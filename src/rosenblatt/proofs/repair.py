@@ -71,8 +71,9 @@ def _fit(system: Inequalities, found: Found, deadline: Deadline) -> None:
         return total, -(system.combine(pulls.reshape(-1)) @ change)
 
     z = np.zeros(system.width)
-    for q in (0.0, 0.1, 0.3, 0.6, 1.0):
-        z = minimize(loss, z, (q,), "L-BFGS-B", jac=True, options={"maxiter": 100}).x
+    # The short first stage leaves a usable answer early, should time run out.
+    for q, steps in ((0.0, 10), (0.0, 100), (0.1, 100), (0.3, 100), (0.6, 100), (1.0, 100)):
+        z = minimize(loss, z, (q,), "L-BFGS-B", jac=True, options={"maxiter": steps}).x
         weights = np.nan_to_num(change @ z, posinf=0, neginf=0)
         _adopt(system, found, Solution(weights, system.proved_slacks(weights, deadline)))
 

@@ -76,7 +76,9 @@ class _WorkingSet:
         pool = np.zeros((held + len(ids), 1 + len(self.columns)))
         pool[:held, : self._vectors.shape[1]] = self._vectors
         pool[held:, 0] = lift
-        pool[held:, 1:][:, self._places[columns] if sparse.issparse(rows) else slice(None)] = block
+        places = self._places[columns]
+        in_order = np.array_equal(places, np.arange(len(self.columns)))  # a slice copies faster
+        pool[held:, 1:][:, slice(None) if in_order else places] = block
         before = np.linalg.norm(self.fit.residual)
         members = self.fit.improve(pool, deadline)
         self.ids, self._vectors = np.append(self.ids, ids)[members], pool[members]

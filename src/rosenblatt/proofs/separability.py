@@ -94,7 +94,10 @@ def check_separability(
             fields = _not_separable(question, proof, identical, repair)
         else:
             fields = _separable(system, proof) if proof else {"_claim": None, "_evidence": {}}
-            fields["margin_upper_bound"] = geometry.margin_ceiling(system, decision.latest)
+            fields["margin_upper_bound"] = min(
+                geometry.margin_ceiling(system, guess)
+                for guess in (decision.latest, decision.latest_unscaled)
+            )
         return Separability(
             separable=None if proof is None else isinstance(proof, Solution),
             classes=question.data.classes,

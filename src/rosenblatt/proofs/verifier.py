@@ -200,10 +200,10 @@ class _Table:
         shift = max(0, max((weight.bit_length() for weight in weights), default=0) - 1000)
         cut = np.array([float(int(weight >> shift)) for weight in weights]).reshape(self.blocks, -1)
         scale = 2.0 ** np.frexp(abs(cut).max(initial=1))[1]
-        watched = np.array([weight != 0 for weight in weights]).reshape(self.blocks, -1)
+        nonzero = np.array([weight != 0 for weight in weights]).reshape(self.blocks, -1)
         relative = (self.span + 10) * 2.0**-51
-        near, sizes = cut / scale, (abs(cut) * relative + (2 * watched if shift else 0)) / scale
-        watched = watched.any(axis=0)
+        near, sizes = cut / scale, (abs(cut) * relative + (2 * nonzero if shift else 0)) / scale
+        watched = np.logical_or.reduce(nonzero)
         if not watched.any():
             _require(not (wanted == 1).any(), "its weights are all zero")
             return
