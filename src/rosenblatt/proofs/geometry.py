@@ -7,8 +7,9 @@ import numpy as np
 from scipy import linalg, sparse, special
 
 from rosenblatt.core.rows import Array
+from rosenblatt.proofs.deadline import Deadline, OutOfTime
 from rosenblatt.proofs.decide import Solution
-from rosenblatt.proofs.inequalities import EPSILON, UNDERFLOW, Inequalities, compact
+from rosenblatt.proofs.inequalities import EPSILON, UNDERFLOW, Inequalities
 from rosenblatt.proofs.rational import floats
 from rosenblatt.proofs.search import Guess, spread
 
@@ -65,31 +66,36 @@ def cover_chance(rows: int, rank: int) -> float:
     return 1.0 if rank >= rows else float(special.bdtr(rank - 1, rows - 1, 0.5))
 
 
-def cover(system: Inequalities) -> Cover | None:
+def cover(system: Inequalities, deadline: Deadline) -> Cover | None:
     """None unless there are two classes of similar size, and the rank is cheap to find."""
-    if system.blocks > 1 or not _BALANCED <= system.labels.mean() <= 1 - _BALANCED:
-        return None
     most = min(system.count, system.width)
-    if most > _LARGEST_RANK:
+    balanced = _BALANCED <= system.labels.mean() <= 1 - _BALANCED
+    if system.blocks > 1 or not balanced or most > _LARGEST_RANK:
         return None
     everything = np.arange(system.count)
-    rank = _rank(system, spread(everything, 2 * most))
-    if rank < most < system.count / 2:
-        rank = _rank(system, everything)
+    try:
+        rank = _rank(system, spread(everything, 2 * most), deadline)
+        if rank < most < system.count / 2:
+            rank = _rank(system, everything, deadline)
+    except OutOfTime:
+        return None
     return Cover(cover_chance(system.count, rank), system.count, rank)
 
 
-def _rank(system: Inequalities, ids: Array) -> int:
+def _rank(system: Inequalities, ids: Array, deadline: Deadline) -> int:
     """By pivoted Cholesky factorisation of the smaller Gram matrix."""
-    centring = system.centring()
-    if len(ids) <= system.width:
-        rows = system.take(ids) @ centring
-        gram = rows @ rows.T
-    else:
-        gram = np.zeros((system.width, system.width))
-        for part in np.array_split(ids, 1 + len(ids) * system.width // (1 << 21)):
-            columns, rows = compact(system.take(part) @ centring)
-            gram[np.ix_(columns, columns)] += rows.T @ rows
-    gram = np.nan_to_num(gram.toarray() if sparse.issparse(gram) else gram)
+    origin = system.origin()
+    gram = np.zeros((min(len(ids), system.width),) * 2)
+    wide = len(ids) <= system.width
+    for part in np.array_split(ids, 1 if wide else 1 + len(ids) * system.width // (1 << 21)):
+        deadline.check()
+        rows = system.take(part)
+        if origin is not None:
+            rows[:, :-1] -= rows[:, -1:] * origin
+        if sparse.issparse(rows) and rows.nnz > len(part) * system.width / 20:
+            rows = rows.toarray()
+        square = rows @ rows.T if wide else rows.T @ rows
+        gram += square.toarray() if sparse.issparse(square) else square
     lengths = np.sqrt(gram.diagonal()) + UNDERFLOW
-    return max(1, int(linalg.lapack.dpstrf(gram / lengths / lengths[:, None], tol=1e-12)[2]))
+    cosines = np.nan_to_num(gram / lengths / lengths[:, None])
+    return max(1, int(linalg.lapack.dpstrf(cosines, tol=1e-12)[2]))

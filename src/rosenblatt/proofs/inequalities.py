@@ -209,12 +209,18 @@ class Inequalities(System):
                 break
         return proved
 
-    def centring(self) -> Matrix:
+    def origin(self) -> Array | None:
+        """A middling value of each column, if the bias can absorb it and no zeros would be lost."""
         if not self.bias or sparse.issparse(self.X):
+            return None
+        sample = self.X[:: 1 + self.n_rows // 200]
+        return np.asarray(np.sort(sample, axis=0)[len(sample) // 2])
+
+    def centring(self) -> Matrix:
+        if (origin := self.origin()) is None:
             return super().centring()
-        sample = self.X[:: 1 + self.n_rows // 1000]
         block = sparse.eye_array(self.span, format="lil")
-        block[-1, :-1] = -np.sort(sample, axis=0)[len(sample) // 2]
+        block[-1, :-1] = -origin
         return sparse.block_diag([block] * self.blocks, format="csr")
 
     def focus(self, multipliers: Array, size: int) -> Array:

@@ -1,11 +1,12 @@
 """Exact arithmetic on NumPy arrays of FLINT rationals."""
 
+import os
 import pickle
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -116,24 +117,26 @@ def _work(matrix: Array) -> float:
 
 def _eliminate_in_child(matrix: Array, deadline: Deadline) -> tuple[list[int], list[fmpq]]:
     """A FLINT call cannot be interrupted, so a long one runs in a process that can be killed."""
-    command = [sys.executable, "-P", str(Path(elimination.__file__))]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+    with tempfile.TemporaryFile() as request:
+        pickle.dump(matrix.shape, request)
+        for row in matrix:
+            deadline.check()
+            pickle.dump([(int(value.p), int(value.q)) for value in row], request)
+        request.seek(0)
         try:
-            assert child.stdin is not None
-            pickle.dump(matrix.shape, child.stdin)
-            for row in matrix:
-                deadline.check()
-                pickle.dump([(int(value.p), int(value.q)) for value in row], child.stdin)
-            limit = None if deadline.left > 1e6 else deadline.left
-            answer, complaint = child.communicate(timeout=limit)
+            child = subprocess.run(
+                [sys.executable, "-P", elimination.__file__],
+                stdin=request,
+                capture_output=True,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                timeout=deadline.left if deadline.left < 1e6 else None,
+            )
         except subprocess.TimeoutExpired:
             raise OutOfTime from None
-        finally:
-            child.kill()
-    if child.returncode:
-        raise MemoryError(f"Exact elimination failed. {complaint.decode(errors='replace')[-300:]}")
-    pivots, fractions = pickle.loads(answer)
+    if child.returncode:  # FLINT aborts when it cannot allocate
+        complaint = child.stderr.decode(errors="replace")[-300:]
+        raise MemoryError(f"Exact elimination stopped, probably for lack of memory. {complaint}")
+    pivots, fractions = pickle.loads(child.stdout)
     relation = []
     for fraction in fractions:
         deadline.check()

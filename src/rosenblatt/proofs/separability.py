@@ -40,6 +40,7 @@ class Separability(Proved):
 
     coef: Array | None = None  # (columns,) for two classes, else (classes, columns)
     intercept: Any = None  # a float for two classes, else (classes,)
+    rounded: bool = False  # floats could not hold the weights; the certificate has them in full
     margin: float | None = None  # of these weights, rounded down
     margin_upper_bound: float | None = None  # no weights do better; known when undecided too
     mistake_bound: float | None = None
@@ -93,7 +94,7 @@ def check_separability(
         if isinstance(proof, Conflict):
             fields = _not_separable(question, proof, identical, repair)
         else:
-            fields = _separable(system, proof) if proof else {"_claim": None, "_evidence": {}}
+            fields = _separable(question, proof) if proof else {"_claim": None, "_evidence": {}}
             fields["margin_upper_bound"] = min(
                 geometry.margin_ceiling(system, guess)
                 for guess in (decision.latest, decision.latest_unscaled)
@@ -118,18 +119,20 @@ def _terms(system: Inequalities, conflict: Conflict) -> Terms:
     return Terms(*system.rows_and_rivals(conflict.ids), conflict.multipliers)
 
 
-def _separable(system: Inequalities, solution: Solution) -> dict[str, Any]:
+def _separable(question: Question, solution: Solution) -> dict[str, Any]:
+    system = question.system
     margin = geometry.margin_of(solution)
     coef, intercept = _split(system, solution.weights)
     generous_coef, generous_intercept = _split(system, geometry.generous_weights(system, solution))
     return {
         "coef": coef,
         "intercept": intercept,
+        "rounded": solution.weights.dtype == object,
         "margin": margin,
         "mistake_bound": geometry.mistake_bound(system, margin),
         "generous_coef": generous_coef,
         "generous_intercept": generous_intercept,
-        "cover": geometry.cover(system),
+        "cover": geometry.cover(system, question.deadline),
         "_claim": "separable",
         "_evidence": {"weights": solution.weights},
     }
