@@ -1,4 +1,8 @@
+import csv
+import io
+import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -15,3 +19,35 @@ def data():
     if not folder:
         pytest.skip("ROSENBLATT_DATA is not set")
     return Path(folder)
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def csv(self):
+        assert self.code == 0, self.err
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Run the command line in this process, inside a fresh folder."""
+    from rosenblatt.cli.app import run
+
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments):
+        capfd.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Outcome(code, *capfd.readouterr())
+
+    return invoke

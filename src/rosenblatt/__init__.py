@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rosenblatt.core.errors import InputError as InputError
+    from rosenblatt.estimators.perceptron import Perceptron as Perceptron
+    from rosenblatt.estimators.text import TextFeatures as TextFeatures
+    from rosenblatt.files.svmlight import read_svmlight as read_svmlight
+    from rosenblatt.loading import load as load
     from rosenblatt.proofs import check_separability as check_separability
     from rosenblatt.proofs import detect_separation as detect_separation
 
@@ -13,6 +17,17 @@ __version__ = "0.1.0"
 # Names load on first use, so the command line starts without Numba or scikit-learn.
 _HOMES = {
     "InputError": "core.errors",
+    "Perceptron": "estimators.perceptron",
+    "KernelPerceptron": "estimators.kernel",
+    "MLPClassifier": "estimators.mlp",
+    "MLPRegressor": "estimators.mlp",
+    "BoltzmannMachine": "estimators.boltzmann",
+    "Hopfield": "symmetric.hopfield",
+    "CharRNN": "recurrent.char_rnn",
+    "RecurrentForecaster": "recurrent.forecaster",
+    "TextFeatures": "estimators.text",
+    "load": "loading",
+    "read_svmlight": "files.svmlight",
     "check_separability": "proofs",
     "detect_separation": "proofs",
 }

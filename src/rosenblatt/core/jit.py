@@ -1,5 +1,6 @@
 """The one way in which this package compiles a function."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,7 +37,10 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # The base class first imports the whole compiler (0.3 s), which cached code never calls.
-        return self._load_overload(signature, target_context)
+        compiled = self._load_overload(signature, target_context)
+        if compiled is None:
+            logging.getLogger(__name__).info("compiling %s", self._py_func.__name__)
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs the cache, not the run

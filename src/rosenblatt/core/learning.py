@@ -19,8 +19,14 @@ class Learner(Protocol):
     passes: int
     stop_reason: StopReason | None
 
+    def begin(self, budget: int | None) -> None:
+        """Start a run of at most `budget` passes; with None the learner decides."""
+
     def grow(self, n_columns: int, n_classes: int) -> None:
         """Make room for columns and classes that come after those already known."""
+
+    def rows_per_call(self, batch: Batch) -> int:
+        """How many rows `learn` gets through in about 0.1 s."""
 
     def learn(self, batch: Batch, order: Array) -> None:
         """Learn from the rows of `batch` that `order` lists."""
@@ -30,6 +36,9 @@ class Learner(Protocol):
 
     def scores(self, rows: Rows, n_jobs: int | None = 1) -> Array:
         """See `core.decisions` for the shape."""
+
+    def figures(self) -> dict[str, Any]:
+        """What to tell the user of the training, `mistakes` among it."""
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON values and arrays from which the learner can be rebuilt."""

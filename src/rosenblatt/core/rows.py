@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ class Csr(NamedTuple):
 
 
 Rows = Array | Csr
+Storage = TypeVar("Storage", bound=Rows)
 
 
 def row_count(rows: Rows) -> int:
@@ -36,8 +37,9 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def frozen(rows: Rows) -> Rows:
-    return Csr(*map(read_only, rows)) if isinstance(rows, Csr) else read_only(rows)
+def frozen(rows: Storage) -> Storage:
+    view = Csr(*map(read_only, rows)) if isinstance(rows, Csr) else read_only(rows)
+    return cast(Storage, view)
 
 
 def rows_per_slice(rows: Rows, units: int) -> int:
@@ -88,7 +90,9 @@ def take_entries(starts: Array, chosen: Array) -> tuple[Array, Array]:
     """For the chosen rows: their new starts, and the old positions of their entries."""
     lengths = starts[chosen + 1] - starts[chosen]
     new_starts = starts_from(lengths)
-    return new_starts, np.repeat(starts[chosen] - new_starts[:-1], lengths) + np.arange(new_starts[-1])
+    return new_starts, np.repeat(starts[chosen] - new_starts[:-1], lengths) + np.arange(
+        new_starts[-1]
+    )
 
 
 def take_rows(rows: Rows, chosen: Array) -> Rows:
@@ -96,3 +100,10 @@ def take_rows(rows: Rows, chosen: Array) -> Rows:
         return frozen(rows[chosen])
     starts, entries = take_entries(rows.starts, chosen)
     return frozen(Csr(starts, rows.columns[entries], rows.values[entries]))
+
+
+def sparse_from_dense(rows: Array) -> Csr:
+    """Zeros are kept."""
+    count, width = rows.shape
+    columns = np.tile(np.arange(width, dtype=np.uint32), count)
+    return Csr(np.arange(count + 1) * width, columns, rows.reshape(-1))

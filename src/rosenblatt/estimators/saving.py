@@ -19,7 +19,9 @@ def describe_estimator(estimator: Any) -> dict[str, Any]:
     if isinstance(weights := options.get("class_weight"), dict):  # JSON keys are only text
         options["class_weight"] = [[_plain(name), float(value)] for name, value in weights.items()]
     classes = estimator.classes_
-    listed = [_plain(name) for name in (classes.astype(str) if classes.dtype.kind in "SMm" else classes)]
+    listed = [
+        _plain(name) for name in (classes.astype(str) if classes.dtype.kind in "SMm" else classes)
+    ]
     if not all(isinstance(name, str | int | float) for name in listed):
         raise InputError("Only a model whose labels are text, numbers or dates can be saved.")
     names = getattr(estimator, "feature_names_in_", None)

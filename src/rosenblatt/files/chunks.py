@@ -25,6 +25,8 @@ class ReadOptions:
     day_first: bool | None = None
     skip_bad: bool = False
     labels_optional: bool = False
+    weighted_labels: frozenset[str] = frozenset()  # those that svmlight may write as label:weight
+    expected_format: str | None = None  # for a file that looks like no format in particular
     expected_names: tuple[str, ...] = ()  # a row that has one of these is the header
     dtype: type[np.floating[Any]] = np.float32
 
@@ -64,7 +66,9 @@ class _Chunk:
     def remark(self, what: str, rows: Array, detail: str = "") -> None:
         """Count the rows that the mask `rows` marks."""
         if rows.any():
-            self.remarks.append(Remark(what, int(rows.sum()), self.place(int(rows.argmax())) + detail))
+            self.remarks.append(
+                Remark(what, int(rows.sum()), self.place(int(rows.argmax())) + detail)
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +79,7 @@ class TableChunk(_Chunk):
     has_header: bool = True
     text_columns: tuple[str, ...] = ()  # those that the format itself says are free text
     ragged: bool = False  # whether a column may be left out where it has no values
+    day_first: bool | None = None  # settles "03/04/2024", if the user said
     decimal: str | None = "."  # settles "1,234" and "1.234"; None if nothing in the file does
 
     def take(self, rows: Array) -> Self:

@@ -147,18 +147,19 @@ def _parse_block(
     return chunk, ascending
 
 
-def _has_no_labels(block: Block) -> bool:
-    """Whether the rows begin with index:value. As label:weight, few first words would differ."""
+def _has_no_labels(block: Block, options: ReadOptions) -> bool:
+    """Whether the rows begin with index:value, which looks just like label:weight."""
     lines = [line.split(b"#")[0].split() for line in block.data[:65536].split(b"\n")[:200]]
-    heads = [words[0] for words in lines if words]
-    return bool(heads) and all(b":" in head and head.split(b":")[0].isdigit() for head in heads)
+    heads = [words[0].decode(errors="replace").partition(":") for words in lines if words]
+    pairs = all(colon and head.isdigit() for head, colon, _ in heads)
+    return pairs and not options.weighted_labels >= {head for head, _, _ in heads}
 
 
 def svmlight_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
     unlabelled = None
     for block in text_blocks(source, options.encoding):
         if unlabelled is None:
-            unlabelled = options.labels_optional and _has_no_labels(block)
+            unlabelled = options.labels_optional and _has_no_labels(block, options)
         yield partial(lambda *work: _parse_block(*work)[0], source.name, block, unlabelled, options)
 
 
@@ -194,7 +195,9 @@ def read_svmlight(
         raise InputError(f"{path} has no rows.")
     width = max(width for _, _, width in parsed)
     if width >= 2**63:
-        raise InputError(f"{path} has index {width - 1}, too large for SciPy. Use the command line.")
+        raise InputError(
+            f"{path} has index {width - 1}, too large for SciPy. Use the command line."
+        )
     starts = starts_from(np.concatenate([np.diff(chunk.terms.starts) for chunk in chunks]))
     index_type = np.int32 if max(width, starts[-1], n_features or 0) < 2**31 else np.int64
     columns, values = np.empty(starts[-1], index_type), np.empty(starts[-1], dtype)

@@ -115,7 +115,9 @@ class PerceptronLearner:
                 target[places] = old
             return new
 
-        sums = moved(state.sums, room) if self.settings.average else np.zeros((0, 0), state.bias.dtype)
+        sums = (
+            moved(state.sums, room) if self.settings.average else np.zeros((0, 0), state.bias.dtype)
+        )
         self._state = rule.State(
             moved(state.weights, room), moved(state.bias), sums, moved(state.bias_sums), state.tally
         )
@@ -130,12 +132,15 @@ class PerceptronLearner:
             )
         return self._state
 
+    def rows_per_call(self, batch: Batch) -> int:
+        return rows_per_slice(batch.rows, len(self._state.bias))
+
     def learn(self, batch: Batch, order: Array) -> None:
         rows, state = batch.rows, self._lay_out(batch.rows)
         units = len(state.bias)
         importance = _ALL_EQUAL if batch.importance is None else batch.importance
         settings = float(self.settings.margin), float(self.settings.fit_intercept)
-        size = rows_per_slice(rows, units)
+        size = self.rows_per_call(batch)
         self._plane = None
         for start in range(0, len(order), size):
             work = (rows, batch.labels, importance, order[start : start + size], state, *settings)
@@ -154,6 +159,9 @@ class PerceptronLearner:
         )
         self._visits_before, self._updates_before, self._plane = visits, updates, None
 
+    def figures(self) -> dict[str, Any]:
+        return {"mistakes": self.mistakes, "updates": self.updates, **asdict(self.settings)}
+
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         values = {
             "settings": asdict(self.settings),
@@ -166,7 +174,9 @@ class PerceptronLearner:
         return values, arrays
 
     @classmethod
-    def from_state(cls, values: dict[str, Any], arrays: dict[str, Array], n_columns: int, n_classes: int) -> Self:
+    def from_state(
+        cls, values: dict[str, Any], arrays: dict[str, Array], n_columns: int, n_classes: int
+    ) -> Self:
         state = rule.State(**{name: arrays[name].T for name in rule.State._fields})
         learner = cls(Settings(**values["settings"]), state.weights.dtype)
         learner.n_classes, learner.n_columns = n_classes, n_columns
@@ -175,7 +185,8 @@ class PerceptronLearner:
         shapes = [(units, n_columns), (units,), averaged, (units,), (4,)]
         dtypes = [state.weights.dtype] * 3 + [np.dtype(np.float64)] * 2
         if (
-            [(array.shape, array.dtype) for array in state] != list(zip(shapes, dtypes, strict=True))
+            [(array.shape, array.dtype) for array in state]
+            != list(zip(shapes, dtypes, strict=True))
             or state.weights.dtype not in (np.float32, np.float64)
             or not all(np.isfinite(array).all() for array in state)
         ):

@@ -1,0 +1,86 @@
+"""The `rosenblatt` program. Verbs import their libraries when they run, so `--help` is quick."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from rosenblatt import __version__
+from rosenblatt.cli.console import warn
+from rosenblatt.cli.options import with_groups
+from rosenblatt.core.errors import InputError
+
+VERBS = (
+    "demo",
+    "train",
+    "predict",
+    "evaluate",
+    "inspect",
+    "check",
+    "verify",
+    "report",
+    "text",
+    "forecast",
+    "memory",
+)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _verb in VERBS:
+    if find_spec(f"rosenblatt.cli.{_verb}"):
+        _command = getattr(import_module(f"rosenblatt.cli.{_verb}"), _verb)
+        if isinstance(_command, typer.Typer):  # a verb with verbs of its own
+            app.add_typer(_command, name=_verb)
+        else:
+            app.command()(with_groups(_command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rosenblatt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Can a linear threshold unit learn this data? Train one, or prove that none can."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    try:
+        app(arguments, prog_name="rosenblatt")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (InputError, ModuleNotFoundError) as error:
+        warn(f"Error: {error}")
+    except OSError as error:
+        warn(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+    except MemoryError:
+        warn("Error: out of memory.")
+    return 2
+
+
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which adds half to the time of a small job."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The command line does not use pandas.", name=name)
+
+
+def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run())

@@ -1,0 +1,112 @@
+"""The options that several verbs share, each defined once.
+
+A verb takes a group by having a parameter of the group's type; `with_groups` spreads it out.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from rosenblatt.files.chunks import ReadOptions
+    from rosenblatt.pipeline.planning import DataOptions
+
+Data = Annotated[list[str], Argument(metavar="DATA...", help="Files, globs, or - for stdin.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="The label column, by name or position from 1.")
+]
+Seed = Annotated[int, Option(help="The seed of everything random.")]
+Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+
+
+def _columns(help_text: str) -> Any:
+    return Option(metavar="COLUMNS", help=f"{help_text} Repeat it, or use commas.")
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: Annotated[
+        Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "svmlight", "vw", "fasttext"] | None,
+        Option(metavar="NAME", help="csv, tsv, xlsx, parquet, jsonl, svmlight, vw or fasttext."),
+    ] = None
+    encoding: Annotated[
+        str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+    delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet.", show_default="largest")] = None
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 03/04/2024.")
+    ] = None
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Count malformed lines instead of stopping.")
+    ] = False
+
+    def options(self) -> "ReadOptions":
+        from rosenblatt.files.chunks import ReadOptions
+
+        delimiter = "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
+        return ReadOptions(**{**vars(self), "delimiter": delimiter})
+
+
+@dataclass(frozen=True)
+class Columns:
+    label: Label = None
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="Take this class against all the rest.")
+    ] = None
+    ignore: Annotated[list[str] | None, _columns("Leave these out.")] = None
+    numeric: Annotated[list[str] | None, _columns("Read these as numbers.")] = None
+    categorical: Annotated[list[str] | None, _columns("Read these as categories.")] = None
+    text: Annotated[list[str] | None, _columns("Read these as free text.")] = None
+    cross: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Add the products of two columns or namespaces."),
+    ] = None
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Tell 'a' from 'A' in labels and categories.")
+    ] = False
+
+    def options(self, reading: Reading, weight: str | None = None) -> "DataOptions":
+        from rosenblatt.features.columns import ColumnChoices
+        from rosenblatt.pipeline.planning import DataOptions
+
+        kinds = (self.ignore or (), self.numeric or (), self.categorical or (), self.text or ())
+        choices = ColumnChoices(self.label, weight, *kinds)
+        return DataOptions(
+            reading.options(), choices, self.positive, self.keep_case, self.cross or ()
+        )
+
+
+def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
+    """`verb` with the fields of its dataclass parameters as options, which is what Typer reads."""
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(verb).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+        else:
+            parameters.append(parameter)
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    parameters += [field for group in fields.values() for field in group.values()]
+
+    @wraps(verb)
+    def spread(**values: Any) -> None:
+        made = {
+            name: groups[name](**{key: values.pop(key) for key in fields[name]}) for name in groups
+        }
+        verb(**values, **made)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    spread.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    spread.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
+    return spread

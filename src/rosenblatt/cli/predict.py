@@ -1,0 +1,57 @@
+"""`rosenblatt predict`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rosenblatt.cli.console import Console, printable
+from rosenblatt.cli.options import Data, Jobs, ModelFile, Reading
+from rosenblatt.cli.outputs import check_output
+from rosenblatt.core.errors import InputError
+
+
+def predict(
+    model: ModelFile,
+    data: Data,
+    reading: Reading,
+    console: Console,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The CSV to write.", show_default="stdout")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Carry these, such as an id, through.")
+    ] = None,
+    top: Annotated[
+        int, Option(min=0, metavar="K", help="Give the best K classes, with scores.")
+    ] = 0,
+    explain: Annotated[
+        bool, Option("--explain", help="Give the features behind each decision.")
+    ] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Write a CSV with a prediction for each row, in order."""
+    from rosenblatt.core.atomic import atomic_write
+    from rosenblatt.core.threads import thread_count
+    from rosenblatt.pipeline.model import Model
+    from rosenblatt.pipeline.predictions import prediction_csv
+    from rosenblatt.pipeline.scoring import Scoring
+
+    scoring = Scoring(Model.load(model), data, reading.options(), thread_count(jobs))
+    blocks = prediction_csv(scoring, keep or (), top, explain)
+    if output and str(output) != "-":
+        check_output(output, [model, *data])
+        with console.progress() as scoring.progress, atomic_write(output) as stream:
+            stream.writelines(blocks)
+        facts = {"rows": scoring.count, "output": str(output)}
+        console.result(facts, [f"Wrote {scoring.count:,} predictions to {output}."])
+    elif console.as_json:
+        raise InputError("Predictions are CSV. With --json, write them to a file with -o.")
+    else:
+        for block in blocks:
+            sys.stdout.buffer.write(
+                printable(block.decode()).encode() if sys.stdout.isatty() else block
+            )
+        sys.stdout.flush()
+    console.notes(scoring.remarks.sentences())

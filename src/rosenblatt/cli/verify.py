@@ -1,0 +1,65 @@
+"""`rosenblatt verify`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit
+
+from rosenblatt.cli.console import Console
+from rosenblatt.cli.options import Data, Jobs, Label, Reading
+from rosenblatt.cli.proof_reading import ProofReading
+
+_INVALID = 1
+
+
+def _claim(fields: Any) -> str:
+    """What a valid certificate proves, in words."""
+    rows, claim = f"{fields['data']['rows']:,} rows", fields["claim"]
+    if "separated" in fields:
+        kind = "overlap" if claim == "overlap" else f"{claim} separation"
+        words = f"{kind}, with {len(fields['separated']):,} of {rows} separated"
+    else:
+        words = f"these {rows} are {'' if claim == 'separable' else 'not '}linearly separable"
+    if claim == "repair":
+        words += (
+            f"; removing {len(fields['removed']):,} is enough, "
+            f"and at least {len(fields['conflicts']):,} must go"
+        )
+    return words if fields["bias"] else f"without a bias, {words}"
+
+
+def verify(
+    certificate: Annotated[
+        Path, Argument(metavar="CERTIFICATE", help="A file from `check --certificate`.")
+    ],
+    data: Data,
+    reading: Reading,
+    console: Console,
+    label: Label = None,
+    jobs: Jobs = None,
+) -> None:
+    """Check a proof again, exactly, with code that had no part in finding it."""
+    from rosenblatt.proofs.verifier import Invalid, read_certificate, verify_certificate
+
+    try:
+        fields = read_certificate(certificate)
+        how = ProofReading.from_record(fields.get("reading", {}), reading, label)
+        if how is None:
+            raise Invalid("its reading options are malformed")
+        exact = how.read(data, fields["bias"], jobs)
+        console.notes(exact.notes)
+        # A certificate from Python names its positive class itself.
+        named = fields["positive"] is not None
+        labels = [exact.classes[number] for number in exact.labels] if named else exact.labels
+        verdict = verify_certificate(fields, exact.matrix, labels)
+        if not verdict:
+            raise Invalid(verdict.reason)
+    except Invalid as reason:
+        console.result({"valid": False, "reason": str(reason)}, [f"Invalid certificate: {reason}."])
+        raise Exit(_INVALID) from None
+    # These options change which data the claim is about, so they belong to the result.
+    options = how.record() | ({"positive": fields["positive"]} if fields["positive"] else {})
+    lines = [f"Valid: {_claim(fields)}."]
+    if options:
+        lines.append(f"Read with {', '.join(f'{name}={v!r}' for name, v in options.items())}.")
+    console.result({"valid": True, "claim": fields["claim"], "reading": options}, lines)

@@ -1,0 +1,208 @@
+"""Chunks of a file to rows of numbers.
+
+`prepare` does most of the work and may run on any thread. `rows` numbers the named features,
+and runs in file order so that the numbering does not depend on timing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array, Csr, Rows, frozen, sparse_from_dense
+from rosenblatt.core.strings import Strings, key_of
+from rosenblatt.core.terms import Terms
+from rosenblatt.features.categories import category_terms, crossed, number_terms
+from rosenblatt.features.columns import NUMERIC, Column
+from rosenblatt.features.matching import match_columns
+from rosenblatt.features.numbers import as_text
+from rosenblatt.features.text import text_terms
+from rosenblatt.features.vocabulary import Vocabulary
+from rosenblatt.files.chunks import Chunk, TableChunk, TermChunk
+
+_FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How named features are made."""
+
+    input: str  # "table", "svmlight" or "vw"
+    bits: int
+    has_header: bool = True
+    crosses: Sequence[Sequence[str]] = ()
+    grams: bool = False
+    keep_case: bool = False
+    scaled: bool = True
+    word_counts: bool = False
+    dtype: str = "float32"
+
+
+class Prepared(NamedTuple):
+    numbers: Array  # (rows, numeric features)
+    terms: list[Terms]
+
+
+def input_kind(chunk: Chunk) -> str:
+    if isinstance(chunk, TableChunk):
+        return "table"
+    return "svmlight" if chunk.namespaces is None else "vw"
+
+
+@jit
+def _interleave(part: Csr, first_column: int, cursors: Array, out: Csr) -> None:
+    for row in range(len(cursors)):
+        cursor = cursors[row]
+        for entry in range(part.starts[row], part.starts[row + 1]):
+            out.columns[cursor] = part.columns[entry] + first_column
+            out.values[cursor] = part.values[entry]
+            cursor += 1
+        cursors[row] = cursor
+
+
+def side_by_side(parts: Sequence[tuple[Csr, int]]) -> Csr:
+    """Join rows end to end. Each part comes with the number of its first column."""
+    if len(parts) == 1 and parts[0][1] == 0:
+        return parts[0][0]
+    starts = np.sum([part.starts for part, _ in parts], axis=0)
+    out = Csr(
+        starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], parts[0][0].values.dtype)
+    )
+    cursors = starts[:-1].copy()
+    for part, first_column in parts:
+        _interleave(frozen(part), first_column, cursors, out)
+    return out
+
+
+class Encoder:
+    """Numeric columns come first, then their flags for missing values, then named features."""
+
+    def __init__(self, recipe: Recipe, columns: Sequence[Column]) -> None:
+        self.recipe, self.columns = recipe, columns
+        self.vocabulary = Vocabulary(recipe.bits, named=recipe.input != "svmlight")
+        self._numeric = [column for column in columns if column.kind in NUMERIC]
+        self.numeric_names = [column.name for column in self._numeric] + [
+            f"{column.name} is missing" for column in self._numeric if column.flags_missing
+        ]
+        self.scales = np.ones(0, recipe.dtype)  # of named features; 1 beyond its end
+
+    def __len__(self) -> int:
+        return len(self.numeric_names) + len(self.vocabulary)
+
+    def names(self) -> Strings:
+        return pa.concat_arrays(
+            [pa.array(self.numeric_names, pa.string()), self.vocabulary.names()]
+        )
+
+    def cells(self, chunk: TableChunk) -> dict[str, Any]:
+        return match_columns(chunk, self.columns, self.recipe.has_header)
+
+    def prepare(self, chunk: Chunk) -> Prepared:
+        if input_kind(chunk) != self.recipe.input:
+            raise InputError(
+                f"{chunk.source} holds {input_kind(chunk)} rows, and the model is for "
+                f"{self.recipe.input} rows. If the file was misjudged, name its --format."
+            )
+        if isinstance(chunk, TermChunk):
+            sides = {name: _namespace(chunk, name) for pair in self.recipe.crosses for name in pair}
+            return Prepared(np.empty((len(chunk), 0)), [chunk.terms, *self._crosses(sides)])
+        cells = self.cells(chunk)
+        numbers = self._numbers(chunk, cells)
+        named = {
+            column.name: self._terms(column, cells[column.name])
+            for column in self.columns
+            if column.kind in ("category", "text")
+        }
+        sides = {
+            name: named.get(name)
+            or number_terms(name, numbers[:, self.numeric_names.index(name)].copy())
+            for pair in self.recipe.crosses
+            for name in pair
+        }
+        return Prepared(numbers, [*named.values(), *self._crosses(sides)])
+
+    def _crosses(self, sides: dict[str, Terms]) -> list[Terms]:
+        return [crossed(sides[left], sides[right]) for left, right in self.recipe.crosses]
+
+    def _terms(self, column: Column, cells: Any) -> Terms:
+        recipe = self.recipe
+        if column.kind == "category":
+            return category_terms(column.name, cells, recipe.dtype, recipe.keep_case)
+        return text_terms(
+            column.name, as_text(cells), recipe.dtype, grams=recipe.grams, counts=recipe.word_counts
+        )
+
+    def _numbers(self, chunk: TableChunk, cells: dict[str, Any]) -> Array:
+        features = np.empty((len(self.numeric_names), len(chunk)), self.recipe.dtype)
+        flags = iter(features[len(self._numeric) :])
+        for column, feature in zip(self._numeric, features, strict=False):
+            values, dirty = column.numbers(cells[column.name], chunk)
+            if dirty.any():
+                example = repr(cells[column.name][int(dirty.argmax())].as_py())[:40]
+                what = f"Cells of {column.name} that are not a {column.kind}, taken as missing"
+                chunk.remark(what, dirty, f": {example}")
+            missing = np.isnan(values)
+            if self.recipe.scaled:
+                values = ((values - column.centre) / column.scale).clip(-_FARTHEST, _FARTHEST)
+            feature[:] = values
+            feature[missing] = 0
+            if column.flags_missing:
+                next(flags)[:] = missing
+        return np.ascontiguousarray(features.T)
+
+    def rows(self, prepared: Prepared, grow: bool) -> Rows:
+        numbers, terms = prepared
+        if not terms:
+            return frozen(numbers)
+        known = len(self.vocabulary)
+        parts = [(self.vocabulary.rows(part, grow), numbers.shape[1]) for part in terms]
+        rows = side_by_side([(sparse_from_dense(numbers), 0)] * bool(numbers.size) + parts)
+        if self.recipe.input != "table" and self.recipe.scaled:
+            rows = self._scaled(rows, known)
+        return frozen(rows)
+
+    def _scaled(self, rows: Csr, known: int) -> Csr:
+        """Bring each feature within -1 to 1 over the chunk in which it first appears."""
+        count, values = len(self.vocabulary), rows.values
+        if count > known and max(values.max(initial=0), -values.min(initial=0)) > 1:
+            new = np.flatnonzero(rows.columns >= known)
+            peaks = np.ones(count - known, values.dtype)
+            np.maximum.at(peaks, rows.columns[new] - known, np.abs(values[new]))
+            if peaks.max() > 1:
+                self._extend_scales(count)
+                self.scales[known:count] = peaks
+        if not len(self.scales):
+            return rows
+        self._extend_scales(count)
+        return rows._replace(values=values / self.scales.take(rows.columns))
+
+    def _extend_scales(self, count: int) -> None:
+        if count > len(self.scales):
+            self.scales = np.pad(self.scales, (0, 2 * count - len(self.scales)), constant_values=1)
+
+    def standardisation(self, feature: int) -> tuple[float, float]:
+        """What is subtracted from a feature, and what it is then divided by."""
+        if feature < len(self._numeric):
+            return self._numeric[feature].centre, self._numeric[feature].scale
+        return 0.0, float(self.scales[feature]) if feature < len(self.scales) else 1.0
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        values = {"recipe": asdict(self.recipe), "columns": list(map(asdict, self.columns))}
+        return values, {**self.vocabulary.arrays(), "scales": self.scales[: len(self)]}
+
+    @classmethod
+    def from_state(cls, values: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        encoder = cls(Recipe(**values["recipe"]), [Column(**one) for one in values["columns"]])
+        if encoder.recipe.dtype not in ("float32", "float64"):
+            raise InputError("its numbers are neither float32 nor float64")
+        encoder.vocabulary = Vocabulary.from_arrays(encoder.recipe.bits, arrays)
+        encoder.scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
+        return encoder
+
+
+def _namespace(chunk: TermChunk, name: str) -> Terms:
+    return chunk.terms.keep_entries(chunk.namespaces == key_of(name))

@@ -1,0 +1,127 @@
+"""Cells to numbers, however they were written."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array
+from rosenblatt.core.spellings import DECIMAL_COMMA, DECIMAL_POINT, EITHER_MARK, MISSING_MARKS
+from rosenblatt.core.strings import Strings
+
+_GROUPING = r"([0-9])[ '\x{2019}\x{a0}\x{202f}\x{2009}]([0-9]{3})"
+_CURRENCY = r"[\s\x{a0}]*(?:[$€£¥]|\b(?:usd|eur|gbp|chf)\b)[\s\x{a0}]*"
+
+
+class Numbers(NamedTuple):
+    values: Array  # float64; NaN where a cell is missing or dirty
+    dirty: Array  # the cells that hold something else
+
+
+class Ambiguous(InputError):
+    """A cell that can be read in two ways. The caller adds where it is."""
+
+    def __init__(self, row: int, message: str) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+def as_mask(flags: Any) -> Array:
+    mask: Array = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def matches(cells: Strings, pattern: str) -> Array:
+    return as_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def as_text(cells: Any) -> Strings:
+    """Trimmed text, with an empty string for a missing cell."""
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    return pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+
+
+def without_marks(cells: Any) -> Strings:
+    """Trimmed lower-case text, with null for NA and its like."""
+    text = pc.ascii_lower(as_text(cells))
+    return pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS)), None, text)
+
+
+def _cast(cells: Any) -> Numbers:
+    values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    infinite = np.isinf(values)
+    return Numbers(np.where(infinite, np.nan, values) if infinite.any() else values, infinite)
+
+
+def _plain(cells: Any) -> Numbers | None:
+    # Arrow goes on after a failure, slowly, so a few cells are tried first.
+    with suppress(pa.ArrowInvalid):
+        cells[:64].cast(pa.float64(), safe=False)
+        return _cast(cells)
+    return None
+
+
+def _dressed(text: Strings, decimal: str | None) -> Numbers:
+    """Numbers with a decimal comma, thousands marks, a currency, a percent sign or brackets."""
+    original = text
+    for pattern, replacement in (
+        (rf"{_CURRENCY}|\s*%$|^'", ""),
+        (r"\x{2212}", "-"),
+        (r"^\((.*)\)$", r"-\1"),
+        (r"^([0-9.,]+)-$", r"-\1"),
+        (_GROUPING, r"\1\2"),
+        (_GROUPING, r"\1\2"),  # matches cannot overlap, so one round takes every other mark
+    ):
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    point, comma = matches(text, DECIMAL_POINT), matches(text, DECIMAL_COMMA)
+    either = matches(text, EITHER_MARK)
+    if either.any():
+        marked = ~either & as_mask(pc.match_substring_regex(text, "[.,]"))
+        points, commas = (marked & point).sum(), (marked & comma).sum()
+        decimal = decimal if points == commas else "." if points > commas else ","
+        unsure = either & as_mask(pc.match_substring(text, ","))
+        if decimal is None and unsure.any():
+            row = int(unsure.argmax())
+            raise Ambiguous(
+                row,
+                f"the comma in {text[row].as_py()!r} may mark thousands or decimals. "
+                "Pass --decimal , or --decimal .",
+            )
+        comma &= ~either | (decimal == ",")
+    as_comma = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
+    plain = pc.if_else(
+        comma, as_comma, pc.if_else(point, pc.replace_substring(text, ",", ""), None)
+    )
+    percent = as_mask(pc.ends_with(original, "%"))
+    if percent.any():  # an exponent, unlike a division, keeps the decimal exact
+        scaled = pc.binary_join_element_wise(plain, "e-2", "")
+        plain = pc.if_else(percent & ~as_mask(pc.match_substring(plain, "e")), scaled, plain)
+    values = _cast(plain).values
+    return Numbers(values, np.isnan(values) & as_mask(original.is_valid()))
+
+
+def parse_numbers(cells: Any, decimal: str | None = ".") -> Numbers:
+    """`decimal` settles cells such as "1,234" when no other cell of the column does."""
+    if not pa.types.is_string(cells.type):
+        return _cast(cells)
+    points_are_decimal = decimal != ","
+    if points_are_decimal and (numbers := _plain(cells)):
+        return numbers
+    text = without_marks(cells)
+    if points_are_decimal and (numbers := _plain(text)):
+        return numbers
+    if not points_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py():
+        if numbers := _plain(pc.replace_substring(text, ",", ".")):
+            return numbers
+    distinct = text.dictionary_encode(null_encoding="encode")
+    rows = distinct.indices.to_numpy()
+    try:
+        numbers = _dressed(distinct.dictionary, decimal)
+    except Ambiguous as error:
+        error.row = int((rows == error.row).argmax())
+        raise
+    return Numbers(numbers.values[rows], numbers.dirty[rows])

@@ -1,0 +1,170 @@
+"""Free text to words, word pairs and character n-grams.
+
+A word is a run of letters, digits and marks. Symbols, and the characters of scripts that are
+written without spaces, are each a word; their pairs are then character bigrams.
+"""
+
+import math
+import unicodedata
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+from numba import uint64
+
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array
+from rosenblatt.core.strings import Spans, Strings, hash_byte, hash_bytes, key_of, spans_of
+from rosenblatt.core.terms import Terms
+
+PAIR_VALUE = 0.5
+GRAM_VALUE = 0.3
+TEXT_LENGTH = 3.0  # of each text's vector, so that a long one outweighs no other row or column
+
+_BETWEEN, _LETTER, _ALONE = range(3)
+_UNSPACED = (
+    (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x2E80, 0x9FFF),  # kana and ideographs
+    (0xF900, 0xFAFF),
+)
+_LAST_TABULATED = 0x20000  # beyond are more ideographs
+_SPACE = ord(" ")
+_SEEN_SLOTS = 1 << 14
+
+
+@cache
+def _character_classes(ascii_only: bool) -> Array:
+    characters = map(chr, range(128 if ascii_only else _LAST_TABULATED))
+    groups = np.frombuffer("".join(unicodedata.category(c)[0] for c in characters).encode(), "S1")
+    classes = np.select([np.isin(groups, [b"L", b"N", b"M"]), groups == b"S"], [_LETTER, _ALONE])
+    for first, last in _UNSPACED:
+        classes[first : last + 1][classes[first : last + 1] == _LETTER] = _ALONE
+    classes[list(b"!?%")] = _ALONE
+    return np.append(classes, _ALONE).astype(np.uint8)
+
+
+class _Found(NamedTuple):
+    starts: Array  # (rows + 1,)
+    keys: Array
+    values: Array
+    spans: Array  # int32 (start, stop) of each entry; a gram's start is negated, less 1
+    seen: Array  # by key, the last entry that had it
+
+
+@jit(helper=True)
+def _character(data: Array, at: int, classes: Array) -> tuple[int, int]:
+    """The class of the UTF-8 character at `at`, and its length in bytes."""
+    code = np.int64(data[uint64(at)])
+    if code < 0x80:
+        return classes[uint64(code)], 1
+    length = 2 + (code >= 0xE0) + (code >= 0xF0)
+    code &= 0xFF >> (length + 1)
+    for following in range(1, length):
+        code = code << 6 | data[at + following] & 0x3F
+    return classes[min(code, len(classes) - 1)], length
+
+
+@jit(helper=True)
+def _emit(
+    out: _Found, count: int, first: int, key: Any, value: float, start: int, stop: int
+) -> int:
+    """Add an entry, unless the row (from entry `first`) is known to have it. Return the count."""
+    if len(out.seen):
+        slot = (key ^ key >> uint64(32)) & uint64(_SEEN_SLOTS - 1)
+        if out.seen[slot] >= first and out.keys[out.seen[slot]] == key:
+            return count
+        out.seen[slot] = count
+    entry = uint64(count)
+    out.keys[entry], out.values[entry] = key, value
+    out.spans[entry, 0], out.spans[entry, 1] = start, stop
+    return count + 1
+
+
+@jit(helper=True)
+def _emit_grams(
+    out: _Found, count: int, first: int, seed: Any, data: Array, word: int, end: int
+) -> int:
+    """Runs of 3 to 5 characters of a word, counting a space at each of its ends as one."""
+    for start in range(word - 1, end):
+        if start >= word and data[start] & 0xC0 == 0x80:
+            continue
+        key, characters = hash_byte(seed, 0), 0
+        for at in range(start, end + 1):
+            key = hash_byte(key, data[at] if word <= at < end else _SPACE)
+            if at < word or at + 1 >= end or data[at + 1] & 0xC0 != 0x80:
+                characters += 1
+                if characters >= 3:
+                    count = _emit(
+                        out, count, first, key, GRAM_VALUE, -1 - max(start, word), min(at + 1, end)
+                    )
+                if characters == 5:
+                    break
+    return count
+
+
+@jit
+def _find(texts: Spans, classes: Array, seed: Any, pairs: bool, grams: bool, out: _Found) -> None:
+    data, count = texts.data, 0
+    for row in range(len(texts.starts)):
+        first, at, stop = count, texts.starts[row], texts.stops[row]
+        last_word, last_key = -1, seed
+        while at < stop:
+            kind, length = _character(data, at, classes)
+            word, at = at, at + length
+            if kind == _BETWEEN:
+                continue
+            while kind == _LETTER and at < stop:
+                following, length = _character(data, at, classes)
+                if following != _LETTER:
+                    break
+                at += length
+            key = hash_bytes(seed, data, word, at)
+            count = _emit(out, count, first, key, 1.0, word, at)
+            if pairs and last_word >= 0:
+                pair = hash_bytes(hash_byte(last_key, _SPACE), data, word, at)
+                count = _emit(out, count, first, pair, PAIR_VALUE, last_word, at)
+            if grams and kind == _LETTER:
+                count = _emit_grams(out, count, first, seed, data, word, at)
+            last_word, last_key = word, key
+        out.starts[row + 1] = count
+        if len(out.seen):
+            square = 0.0
+            for entry in range(uint64(first), uint64(count)):
+                square += out.values[entry] ** 2
+            scale = min(1.0, TEXT_LENGTH / math.sqrt(square))
+            for entry in range(uint64(first), uint64(count)):
+                out.values[entry] *= scale
+
+
+def _spell(name: str, data: Array, spans: Array, positions: Array) -> Strings:
+    starts, stops = np.ascontiguousarray(spans[positions].T, np.int64)
+    text = Spans(data, np.where(starts < 0, -1 - starts, starts), stops).strings()
+    return pc.binary_join_element_wise(name, text, pc.if_else(starts < 0, "~", ":"))
+
+
+def text_terms(
+    name: str, texts: Strings, dtype: Any, *, grams: bool = False, counts: bool = False
+) -> Terms:
+    """The features of a column of texts with no nulls. With `counts`, one entry for each word."""
+    ascii_only = spans_of(texts).data.max(initial=0) < 128
+    if ascii_only:
+        texts = pc.ascii_lower(texts)
+    else:
+        plain = pc.string_is_ascii(texts)
+        others = pc.utf8_lower(pc.utf8_normalize(texts.filter(pc.invert(plain)), "NFKC"))
+        texts = pc.replace_with_mask(pc.ascii_lower(texts), pc.invert(plain), others)
+    spans = spans_of(texts)
+    most = int((spans.stops - spans.starts).sum()) * (4 if grams else 2)
+    out = _Found(
+        np.zeros(len(texts) + 1, np.int64),
+        np.empty(most, np.uint64),
+        np.empty(most, dtype),
+        np.empty((most, 2), np.int32),
+        np.full(0 if counts else _SEEN_SLOTS, -1, np.int32),
+    )
+    _find(spans, _character_classes(ascii_only), key_of(f"{name}:"), not counts, grams, out)
+    count = out.starts[-1]
+    spell = partial(_spell, name, spans.data, out.spans)
+    return Terms(out.starts, out.keys[:count], out.values[:count], spell)

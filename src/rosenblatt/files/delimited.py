@@ -1,0 +1,145 @@
+"""CSV and TSV. Arrow reads the blocks that are regular, and the csv module reads the rest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array
+from rosenblatt.core.spellings import looks_numeric
+from rosenblatt.core.strings import Strings
+from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, malformed, place
+from rosenblatt.files.dialect import SAMPLE_RECORDS, Dialect, sniff
+from rosenblatt.files.layout import Layout, columns_of, find_layout, tidy
+from rosenblatt.files.sources import Source
+from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
+
+_SAMPLE_BYTES = 1 << 18
+_LONGEST_QUOTED = 1 << 24
+
+
+def _after_last_record(data: bytes) -> int:
+    """The last line end with an even number of quotes before it."""
+    end = last = data.rfind(b"\n") + 1
+    odd = b'"' in data and count_byte(data, b'"', end) % 2
+    while odd:
+        earlier = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+        odd ^= data.count(b'"', earlier, end) % 2
+        end = earlier
+    return last if end == 0 and len(data) > _LONGEST_QUOTED else end
+
+
+def _read_regular(block: Block, dialect: Dialect) -> list[Strings] | None:
+    """The columns, if every line of the block is one whole record."""
+    if dialect.padded:
+        return None
+    names = [str(position) for position in range(dialect.fields)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block.data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(block.data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != block.line_count:
+        return None
+    return [column.chunk(0) for column in table.combine_chunks().columns]
+
+
+def _read_irregular(
+    chunk: TableChunk, block: Block, dialect: Dialect, is_last: bool, options: ReadOptions
+) -> tuple[Array, list[Strings]]:
+    fields, lines, records = dialect.fields, [], []
+    found = list(dialect.records(block.data.decode()))
+    last_whole = max((at for at, record in found if len(record) >= fields), default=-1)
+    for at, record in found:
+        line = block.first_line + at
+        if fields == 1:
+            record = [dialect.delimiter.join(record)]
+        elif len(record) > fields and not "".join(record[fields:]).strip():
+            record = record[:fields]
+        elif len(record) < fields and (
+            len(record) >= len(chunk.columns)
+            or (is_last and at > last_whole and len(record) == 1 and " " in record[0].strip())
+        ):
+            record += [""] * (fields - len(record))
+        if len(record) == fields:
+            lines.append(line)
+            records.append(record)
+        elif record[0].startswith("#") and not looks_numeric(record[0][1:]):
+            chunk.remarks.append(Remark("Comments skipped", 1, place(chunk.source, line)))
+        else:
+            cause = f"it has {len(record)} cells where the table has {len(chunk.columns)}"
+            chunk.remarks.append(malformed(chunk.source, line, cause, options))
+    return np.array(lines, np.int64), columns_of(records, fields)
+
+
+def _parse_block(
+    blank: TableChunk,
+    block: Block,
+    dialect: Dialect,
+    layout: Layout,
+    is_last: bool,
+    options: ReadOptions,
+) -> TableChunk:
+    lines = block.first_line + np.arange(block.line_count)
+    chunk = replace(blank, progress=block.progress, remarks=list(blank.remarks))
+    columns = _read_regular(block, dialect)
+    if columns is None:
+        lines, columns = _read_irregular(chunk, block, dialect, is_last, options)
+    return tidy(replace(chunk, lines=lines), columns, layout, is_last)
+
+
+def _without_lines(block: Block, count: int) -> Block:
+    data = block.data.split(b"\n", count)[count] if count <= block.line_count else b""
+    return Block(data, block.first_line + count, max(0, block.line_count - count), block.progress)
+
+
+def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
+    blocks = text_blocks(source, options.encoding, cut=_after_last_record)
+    first = next((block for block in blocks if block.data.strip()), None)
+    if first is None:
+        return
+    enough = max(_SAMPLE_BYTES, 20 * first.data.find(b"\n"))
+    text = first.data[: first.data.find(b"\n", enough) + 1 or None].decode()
+    if "\0" in text:
+        raise InputError(
+            f"{source.name} is not a table: it is binary, or it needs --encoding utf-16-le."
+        )
+    dialect = sniff(text, options.delimiter)
+    sample = list(islice(dialect.records(text), SAMPLE_RECORDS))
+    if not sample:
+        return
+    records = [[dialect.delimiter.join(r)] if dialect.fields == 1 else r for _, r in sample]
+    layout = find_layout(source.name, records, options)
+    dialect = replace(dialect, fields=layout.fields)
+    blank = TableChunk(
+        source=source.name,
+        lines=np.empty(0, np.int64),
+        columns=dict.fromkeys(layout.names),
+        decimal=dialect.decimal,
+    )
+    title = [
+        Remark(
+            "Title lines skipped",
+            layout.title_records,
+            place(source.name, first.first_line + sample[0][0]),
+        )
+    ]
+    head_lines = sample[layout.skip][0] if layout.skip < len(sample) else text.count("\n")
+    start = replace(blank, remarks=title if layout.title_records else [])
+    for block, following in pairwise(chain([_without_lines(first, head_lines)], blocks, [None])):
+        assert block is not None
+        yield partial(_parse_block, start, block, dialect, layout, following is None, options)
+        start = blank

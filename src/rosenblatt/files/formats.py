@@ -1,0 +1,90 @@
+"""Which reader a file needs, judged by its contents, since names are often .txt or .dat."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.files.chunks import Chunk, Parse, ReadOptions, TableChunk
+from rosenblatt.files.sources import Source
+from rosenblatt.files.text_blocks import text_blocks
+
+# Imported on demand: each reader brings its own library.
+_READERS = {
+    "csv": ("delimited", "delimited_chunks"),
+    "tsv": ("delimited", "delimited_chunks"),
+    "xlsx": ("sheets", "sheet_chunks"),
+    "parquet": ("typed", "parquet_chunks"),
+    "jsonl": ("typed", "json_chunks"),
+    "svmlight": ("svmlight", "svmlight_chunks"),
+    "vw": ("vowpal", "vowpal_chunks"),
+    "fasttext": ("fasttext", "fasttext_chunks"),
+}
+_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_SUFFIXES = {"svm": "svmlight", "svmlight": "svmlight", "libsvm": "svmlight", "vw": "vw"}
+_FIRST_WORDS = {
+    "jsonl": re.compile(r'\s*\{\s*["}]'),
+    "fasttext": re.compile(r"[^,\t;]*__label__|.* __label__"),
+    "svmlight": re.compile(r"\s*[^\s;|]*\s+(?:qid:\S+\s+)?\d+:[-+.\deE]+(?:\s+\d+:|\s*$|\s*#)"),
+    "vw": re.compile(r"[^|\t;\"]*\|[^|\s]*\s+[^|\s]"),
+}
+
+
+def _is_vowpal(lines: list[str]) -> bool:
+    """Tells `1 |a x y` from a table that bars separate, whose lines all have as many."""
+    if len({line.count("|") for line in lines}) > 1:
+        return True
+    heads = [line.partition("|")[0] for line in lines]
+    if not all(re.fullmatch(r"\s*(?:[-+.\d]+(?:\s+\S+)*\s*|'\S*)?", head) for head in heads[:1]):
+        named = re.search(r"\|\w+ \w|\| \S+ \S|\w:[-.\d]", lines[0])  # named labels, or a header
+        return bool(named) and heads[0].endswith(" ") and " | " not in lines[0].partition("|")[2]
+    return not all(re.fullmatch(r"[^|]*(?:\| *\S* *){2,}", line) for line in lines)
+
+
+def detect_format(source: Source, options: ReadOptions) -> str:
+    with source.open() as stream:
+        if binary := _MAGIC.get(stream.read(4)):
+            return binary
+    name = re.sub(r"\.(gz|bz2|xz|zst)$", "", source.name.lower())
+    suffix = name.rpartition(".")[2]
+    if suffix in _SUFFIXES or options.delimiter:
+        return _SUFFIXES.get(suffix, "csv")
+    block = next(text_blocks(source, options.encoding, 1 << 16), None)
+    lines = block.data.decode().split("\n") if block else []
+    lines = [line[:10_000] for line in lines if line.strip() and line.lstrip()[0] != "#"][:100]
+    if suffix == "json" and lines and not _FIRST_WORDS["jsonl"].match(lines[0]):
+        raise InputError(
+            f"{source.name} is one JSON document. Write one object a line (JSON Lines)."
+        )
+    for name, pattern in _FIRST_WORDS.items():
+        if sum(bool(pattern.match(line)) for line in lines) > len(lines) / 2:
+            if name != "vw" or (suffix not in ("csv", "tsv", "psv") and _is_vowpal(lines)):
+                return name
+    is_table = suffix in ("csv", "tsv") or any("," in line for line in lines[:1])
+    return "csv" if is_table else options.expected_format or "csv"
+
+
+def _finished(parse: Parse, before: float, share: float, options: ReadOptions) -> Chunk:
+    chunk = parse()
+    if isinstance(chunk, TableChunk):
+        chunk = replace(
+            chunk, decimal=options.decimal or chunk.decimal, day_first=options.day_first
+        )
+    return replace(chunk, progress=before + share * chunk.progress)
+
+
+def read_chunks(sources: Sequence[Source], options: ReadOptions) -> Iterator[Parse]:
+    """The work of parsing every file, in order."""
+    if options.format and options.format not in _READERS:
+        raise InputError(
+            f"There is no format {options.format!r}. Choose from {', '.join(_READERS)}."
+        )
+    total, done = max(1, sum(source.size for source in sources)), 0
+    for source in sources:
+        module, function = _READERS[options.format or detect_format(source, options)]
+        reader = getattr(import_module(f"rosenblatt.files.{module}"), function)
+        for parse in reader(source, options):
+            yield partial(_finished, parse, done / total, source.size / total, options)
+        done += source.size

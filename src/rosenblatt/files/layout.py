@@ -1,0 +1,204 @@
+"""Where the table is in a sheet or delimited file: below any title, above any totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array
+from rosenblatt.core.spellings import LABEL_NAMES, is_missing, looks_numeric, name_key
+from rosenblatt.core.strings import Strings
+from rosenblatt.files.chunks import MAX_COLUMNS, ReadOptions, TableChunk
+
+Record = list[str]
+
+_LONGEST_TITLE = 30
+_TOTALS = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean)\b[^a-z]*", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    skip: int  # records above the first row of data
+    fields: int  # in each record
+    names: list[str]  # fewer than `fields`, if the last columns are unnamed and nearly empty
+    header: Record | None
+
+    @property
+    def title_records(self) -> int:
+        return self.skip - (self.header is not None)
+
+
+def distinct_names(cells: Sequence[str]) -> list[str]:
+    if len(cells) > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Write data this wide as svmlight."
+        )
+    names, seen = [], Counter[str]()
+    for position, cell in enumerate(cells, 1):
+        name = " ".join(cell.split()) or f"column {position}"
+        while seen[name]:
+            seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def _header_vote(first: str, below: list[str]) -> int:
+    """Above 0 if `first` is unlike the cells below it."""
+    below = [cell for cell in below if not is_missing(cell)]
+    if is_missing(first) or not below:
+        return 0
+    if sum(map(looks_numeric, below)) >= 0.8 * len(below):
+        return -2 if looks_numeric(first) else 2
+    if first.casefold() in {cell.casefold() for cell in below} or len(first.split()) > 4:
+        return -2
+    repeats = len(set(below)) <= len(below) / 2
+    return int(repeats or median(len(cell.split()) for cell in below) > 3 * len(first.split()))
+
+
+def _is_header(source: str, first: Record, body: list[Record], options: ReadOptions) -> bool:
+    if options.header is not None:
+        return options.header
+    columns = [[row[at] for row in body if at < len(row)] for at in range(min(len(first), 300))]
+    expected = {name_key(name) for name in (*options.expected_names, *LABEL_NAMES[:3])}
+    for at, cell in enumerate(first):
+        if name_key(cell) in expected and all(cell not in row[at : at + 1] for row in body[:20]):
+            return True
+    counting = first == [str(position) for position in range(len(first))]  # as pandas names them
+    if (
+        counting
+        and len(first) > 2
+        and not all(cell in column for cell, column in zip(first, columns, strict=False))
+    ):
+        return True
+    votes = [_header_vote(cell, column) for cell, column in zip(first, columns, strict=False)]
+    if sum(vote > 0 for vote in votes) > 1 and _counts_up(first):
+        return True
+    if sum(votes) or not body or options.labels_optional:
+        return sum(votes) > 0
+    raise InputError(
+        f"{source}: cannot tell whether the first row ({', '.join(first[:4])[:80]}) holds names "
+        "or data. Pass --header or --no-header."
+    )
+
+
+def _counts_up(cells: Record) -> bool:
+    """Whether the numbers among the cells run like years or wavelengths."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal()]
+    return len(numbers) > 2 and len(set(np.diff(numbers))) == 1 and numbers[1] > numbers[0]
+
+
+def usual_length(records: Sequence[Record]) -> int:
+    counts = Counter(len(record) for record in records if any(record))
+    return max(counts, key=lambda length: (counts[length] * min(length, 3), length), default=0)
+
+
+def find_layout(source: str, records: Sequence[Record], options: ReadOptions) -> Layout:
+    """`records` is the start of the file, with no blank ones."""
+    rows = [[cell.strip() for cell in record] for record in records]
+    fields = usual_length(rows)
+    filled = np.array([[bool(cell) for cell in row] for row in rows if len(row) == fields])
+    share = filled[len(filled) // 4 :].mean(axis=0)
+    usual = [at for at in range(1, fields) if share[at] > 0.5] or [0]
+
+    def is_full(row: Record) -> bool:
+        return all(at < len(row) and row[at] for at in usual) and not row[0].startswith("##")
+
+    def is_title(row: Record) -> bool:
+        words = [cell for cell in row if cell]
+        if len(row) != fields:
+            return sum(map(looks_numeric, words)) <= len(words) / 2 and len(words) < fields - (
+                fields > 2
+            )
+        return len(words) == 1 < fields and bool(row[0]) and not looks_numeric(row[0])
+
+    start = next((at for at, row in enumerate(rows[:_LONGEST_TITLE]) if not is_title(row)), 0)
+    full = next((at for at in range(start, len(rows))[:_LONGEST_TITLE] if is_full(rows[at])), start)
+    if (
+        full > start
+        and options.header is None
+        and _is_header(source, rows[full], rows[full + 1 :], replace(options, labels_optional=True))
+    ):
+        start = full
+    first = rows[start]
+    if len(first) == fields - 1 and share[-1] > 0.5 and not any(map(looks_numeric, first)):
+        first = ["", *first]  # R leaves the column of row names out of its header
+    first = [*first, *[""] * fields][:fields]
+    header = first if _is_header(source, first, rows[start + 1 :], options) else None
+    width = fields
+    while width > 1 and not first[width - 1] and share[width - 1] <= (0.1 if header else 0):
+        width -= 1
+    names = distinct_names((header or [""] * fields)[:width])
+    return Layout(start + (header is not None), fields, names, header)
+
+
+def _rows_matching(columns: list[Strings], cells: Record) -> Array:
+    rows = np.arange(len(columns[0]))
+    for column, cell in zip(columns, cells, strict=False):
+        trimmed = pc.ascii_trim_whitespace(
+            column if len(rows) == len(column) else column.take(rows)
+        )
+        rows = rows[pc.equal(trimmed, cell).to_numpy(zero_copy_only=False)]
+        if not len(rows):
+            break
+    return rows
+
+
+def _sums_the_rest(columns: list[Strings], rows: Array) -> bool:
+    sums = []
+    for column in columns[:50]:
+        try:
+            numbers = pc.ascii_trim_whitespace(column.take(rows)).cast(pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            continue
+        if np.count_nonzero(numbers[:-1]) > 3:
+            sums.append(np.isclose(numbers[:-1].sum(), numbers[-1], rtol=1e-6, atol=0))
+    return sum(sums) >= max(2, len(sums) / 2)
+
+
+def _is_footer(columns: list[Strings], rows: Array) -> bool:
+    """Whether the last of `rows` is a note or a row of totals."""
+    cells = [(column, column[int(rows[-1])].as_py().strip()) for column in columns]
+    words = [(column, cell) for column, cell in cells if cell]
+    if len(words) == 1 and len(columns) > 2 and cells[0][1] and not looks_numeric(cells[0][1]):
+        return True
+    named = any(
+        _TOTALS.fullmatch(cell) and len(_rows_matching([column], [cell])) == 1
+        for column, cell in words
+    )
+    others_are_numbers = sum(not looks_numeric(cell) for _, cell in words) == 1
+    return (named and others_are_numbers) or _sums_the_rest(columns, rows)
+
+
+def tidy(chunk: TableChunk, columns: list[Strings], layout: Layout, is_last: bool) -> TableChunk:
+    """Fill `chunk` with the named columns, less blank rows, repeated headers and footers."""
+    kept = np.ones(len(chunk), bool)
+    kept[_rows_matching(columns, [""] * len(columns))] = False
+    if layout.header:
+        repeated = np.zeros_like(kept)
+        repeated[_rows_matching(columns, layout.header)] = True
+        chunk.remark("Repeated headers skipped", repeated)
+        kept &= ~repeated
+    while is_last and kept.sum() > 2 and _is_footer(columns, rows := np.flatnonzero(kept)):
+        chunk.remark("Totals or notes below the table skipped", np.arange(len(kept)) == rows[-1])
+        kept[rows[-1]] = False
+    width = len(layout.names)
+    if len(columns) > width:  # text that a spreadsheet spilled into unnamed columns
+        spilled = pc.binary_join_element_wise(*columns[width - 1 :], "\t")
+        columns = [*columns[: width - 1], pc.ascii_rtrim(spilled, "\t")]
+    named = dict(zip(layout.names, columns, strict=True))
+    chunk = replace(chunk, columns=named, has_header=layout.header is not None)
+    return chunk if kept.all() else chunk.take(np.flatnonzero(kept))
+
+
+def columns_of(records: Sequence[Record], fields: int) -> list[Strings]:
+    cells = zip(*records, strict=True) if records else [()] * fields
+    return [pa.array(column, pa.string()) for column in cells]

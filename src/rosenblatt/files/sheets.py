@@ -1,0 +1,56 @@
+"""Spreadsheets: xlsx, and the other workbooks that calamine reads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, place
+from rosenblatt.files.dialect import SAMPLE_RECORDS, decimal_mark
+from rosenblatt.files.layout import columns_of, find_layout, tidy
+from rosenblatt.files.sources import Source
+
+
+def _as_text(cell: Any) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _cells(source: Source, wanted: str | None) -> tuple[list[list[Any]], str | None]:
+    """The chosen sheet's cells, and its name if there were others to choose."""
+    with source.open() as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+    names = [name for name in book.sheet_names if not wanted or name.lower() == wanted.lower()]
+    if not names:
+        raise InputError(f"{source.name} has no sheet {wanted!r}. It has {book.sheet_names}.")
+    # The largest is the data; the others tend to be covers and notes.
+    sheet = max(map(book.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+    above = [[""] * sheet.width] * (sheet.start[0] if sheet.start else 0)
+    return above + sheet.to_python(), sheet.name if len(names) > 1 else None
+
+
+def sheet_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
+    try:
+        cells, sheet = _cells(source, options.sheet)
+    except CalamineError as error:
+        raise InputError(f"{source.name} is not a workbook that can be read: {error}.") from None
+    rows = {line: [_as_text(cell) for cell in row] for line, row in enumerate(cells, 1)}
+    rows = {line: row for line, row in rows.items() if "".join(row).strip()}
+    if not rows:
+        return
+    lines, records = np.array(list(rows)), list(rows.values())
+    layout = find_layout(source.name, records[:SAMPLE_RECORDS], options)
+    chunk = TableChunk(
+        source=source.name,
+        lines=lines[layout.skip :],
+        columns={},
+        decimal=decimal_mark(records[:SAMPLE_RECORDS], ","),
+    )
+    if sheet:
+        chunk.remarks.append(Remark("Sheets read (--sheet picks another)", 1, repr(sheet)))
+    if layout.title_records:
+        chunk.remarks.append(
+            Remark("Title lines skipped", layout.title_records, place(source.name, lines[0]))
+        )
+    yield lambda: tidy(chunk, columns_of(records[layout.skip :], layout.fields), layout, True)

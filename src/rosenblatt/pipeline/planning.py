@@ -1,0 +1,160 @@
+"""From a sample of the data, and the user's options, to an encoder."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.spellings import looks_numeric
+from rosenblatt.core.strings import key_of
+from rosenblatt.features.columns import (
+    FEATURES,
+    Column,
+    ColumnChoices,
+    find_columns,
+    listed,
+    misjudged,
+    plan_columns,
+)
+from rosenblatt.features.encoder import Encoder, Recipe, input_kind
+from rosenblatt.features.matching import match_columns
+from rosenblatt.features.vocabulary import DEFAULT_BITS, MAX_BITS
+from rosenblatt.files.chunks import Chunk, ReadOptions, TableChunk, TermChunk
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Everything that decides which numbers and classes come out of the files."""
+
+    read: ReadOptions = field(default_factory=ReadOptions)
+    columns: ColumnChoices = field(default_factory=ColumnChoices)
+    positive: str | None = None
+    keep_case: bool = False
+    crosses: Sequence[str] = ()  # each "left,right"
+    grams: bool = False
+    bits: int | None = None
+    scaled: bool = True
+
+    @property
+    def for_reading(self) -> ReadOptions:
+        label = self.columns.label
+        named = (label,) if label and not looks_numeric(label) else ()
+        return replace(self.read, expected_names=self.read.expected_names + named)
+
+
+def sample_size(chunk: TableChunk) -> int:
+    return max(200, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(1, len(chunk.columns))))
+
+
+def joined(chunks: Sequence[TableChunk]) -> TableChunk:
+    """One chunk with the columns of the first, as text. Ragged chunks may add more."""
+    first = chunks[0]
+    names = dict.fromkeys(name for c in chunks if c.ragged or c is first for name in c.columns)
+    wanted = [Column(name, "ignored") for name in names]
+    tables = [match_columns(chunk, wanted, first.has_header) for chunk in chunks]
+    columns = {
+        name: pa.concat_arrays(
+            [
+                table.get(name, pa.nulls(len(chunk))).cast(pa.string())
+                for table, chunk in zip(tables, chunks, strict=True)
+            ]
+        )
+        for name in names
+    }
+    return replace(
+        first, lines=np.concatenate([c.lines for c in chunks]), columns=columns, remarks=[]
+    )
+
+
+class SpreadSample:
+    """A bounded random sample of all the rows that pass by."""
+
+    def __init__(self) -> None:
+        self._random = np.random.default_rng(0)
+        self._share = 1.0
+        self.chunks: list[TableChunk] = []
+
+    def _thinned(self, chunk: TableChunk, share: float) -> TableChunk:
+        return chunk.take(np.flatnonzero(self._random.random(len(chunk)) < share))
+
+    def add(self, chunk: TableChunk) -> None:
+        self.chunks.append(self._thinned(chunk, self._share))
+        size = sum(cells.nbytes for part in self.chunks[::8] for cells in part.columns.values())
+        if sum(map(len, self.chunks)) > sample_size(chunk) or size > 1 << 24:
+            self._share /= 2
+            self.chunks = [self._thinned(joined(self.chunks), 0.5)]
+
+
+def _crosses(options: DataOptions, sample: Chunk, columns: Sequence[Column]) -> list[list[str]]:
+    pairs = [[side.strip() for side in cross.split(",")] for cross in options.crosses]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(
+            "--cross takes two names with a comma between them, as in --cross age,job."
+        )
+    if isinstance(sample, TermChunk):
+        for name in (name for pair in pairs for name in pair):
+            if sample.namespaces is None or key_of(name) not in sample.namespaces:
+                raise InputError(
+                    f"--cross: the start of {sample.source} has no namespace {name!r}."
+                )
+        return pairs
+    kinds = {column.name: column.kind for column in columns}
+    pairs = [[find_columns(side, list(kinds))[0] for side in pair] for pair in pairs]
+    if unused := [name for pair in pairs for name in pair if kinds[name] not in FEATURES]:
+        raise InputError(f"--cross: {unused[0]} is not a feature. Its kind is {kinds[unused[0]]}.")
+    return pairs
+
+
+def plan(sample: Chunk, options: DataOptions) -> Encoder:
+    columns, kind = [], input_kind(sample)
+    if isinstance(sample, TableChunk):
+        columns = plan_columns(sample, options.columns, options.scaled)
+    elif any(vars(options.columns).values()):
+        raise InputError(f"{sample.source} holds {kind} rows, which have no columns to name.")
+    recipe = Recipe(
+        kind,
+        options.bits or (MAX_BITS if kind == "svmlight" else DEFAULT_BITS),
+        has_header=isinstance(sample, TableChunk) and sample.has_header,
+        crosses=_crosses(options, sample, columns),
+        grams=options.grams,
+        keep_case=options.keep_case,
+        scaled=options.scaled,
+        dtype=np.dtype(options.read.dtype).name,
+    )
+    return Encoder(recipe, columns)
+
+
+def better_plan(encoder: Encoder, spread: SpreadSample, options: DataOptions) -> Encoder | None:
+    """A new encoder, if the whole of the data contradicts the plan made from its start."""
+    early = {column.name: column for column in encoder.columns}
+    better = plan(joined(spread.chunks), options)
+    # A scattered sample cannot see a column count the rows, nor many repeats of a category.
+    columns = [
+        early[column.name]
+        if column.name in early and "identifier" in (column.kind, early[column.name].kind)
+        else column
+        for column in better.columns
+    ]
+    if any(column.name not in early or misjudged(early[column.name], column) for column in columns):
+        return Encoder(better.recipe, columns)
+    return None
+
+
+def describe(columns: Iterable[Column]) -> list[str]:
+    """What was decided, a line for each kind of column."""
+    headings = {
+        "label": "Label",
+        "weight": "Row weights",
+        "number": "Numbers",
+        "date": "Dates",
+        "category": "Categories",
+        "text": "Text",
+        "identifier": "Left out as identifiers",
+        "ignored": "Ignored",
+    }
+    by_kind = {kind: [c.name for c in columns if c.kind == kind] for kind in headings}
+    return [f"{headings[kind]}: {listed(names)}" for kind, names in by_kind.items() if names]

@@ -1,0 +1,232 @@
+"""Files to a trained model, in bounded memory."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.core.atomic import StrPath
+from rosenblatt.core.decisions import best_class, calibrate
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import Learner, hold_out
+from rosenblatt.core.rows import Array, Batch, take_rows
+from rosenblatt.files.sources import open_sources
+from rosenblatt.pipeline import store as storage
+from rosenblatt.pipeline.examples import Examples, Progress
+from rosenblatt.pipeline.metrics import Confusion
+from rosenblatt.pipeline.model import Model
+from rosenblatt.pipeline.planning import DataOptions
+from rosenblatt.pipeline.runs import Runs
+from rosenblatt.pipeline.store import RowStore, Window, concatenate
+
+_MOST_TESTED = 200_000  # held-out rows; enough for an error of a tenth of a point
+_SCORES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    passes: int | None = None
+    seed: int = 0
+    shuffle: bool = True
+    balance: bool = False
+    probabilities: bool = False
+    threads: int = 1
+    checkpoint: Path | None = None
+    checkpoint_seconds: float = 60
+    record: dict[str, Any] = field(default_factory=dict)  # more facts for the model to keep
+
+
+def _differ(first: Array, later: Array) -> bool:
+    """Whether two windows' class counts are further apart than chance would put them."""
+    first = np.pad(first, (0, len(later) - len(first)))
+    distance = np.abs(first / first.sum() - later / later.sum()).sum() / 2
+    return bool(distance > 0.03 + np.sqrt(len(later) / min(first.sum(), later.sum())))
+
+
+class _Trainer:
+    def __init__(
+        self,
+        examples: Examples,
+        store: RowStore,
+        runs: Runs,
+        options: TrainingOptions,
+        progress: Progress,
+    ) -> None:
+        self._examples, self._store, self._runs = examples, store, runs
+        self._options, self._progress = options, progress
+        self._class_counts = np.zeros(0)
+        self._saved_at = time.monotonic()
+
+    def _windows_as_read(self) -> Iterator[tuple[Batch, bool]]:
+        """Each window of the files, and whether it is all the data."""
+        pending: list[Batch] = []
+        is_first, size = True, 0
+
+        def flushed() -> Batch:
+            window = concatenate(pending)
+            pending.clear()
+            return (
+                replace(window, labels=self._examples.labels.sort()[window.labels])
+                if is_first
+                else window
+            )
+
+        for batch in self._examples.batches(self._progress):
+            pending.append(batch)
+            size += batch.nbytes
+            if size >= storage.WINDOW_BYTES:
+                yield flushed(), False
+                is_first, size = False, 0
+        if pending:
+            yield flushed(), is_first
+
+    def read(self) -> bool:
+        """Fill the store, making the first pass on the way if the order allows. Say if it did."""
+        options, labels = self._options, self._examples.labels
+        is_learning, first_counts = not options.balance, None
+        for batch, is_whole in self._windows_as_read():
+            window = Window(batch, hold_out(batch.labels, options.seed))
+            counts = np.bincount(batch.labels, batch.importance, len(labels))
+            self._class_counts = counts + np.pad(
+                self._class_counts, (0, len(counts) - len(self._class_counts))
+            )
+            if is_whole:
+                self._store.keep(window)
+                return False
+            counts = np.bincount(batch.labels, minlength=len(labels))
+            first_counts = counts if first_counts is None else first_counts
+            if is_learning and options.shuffle and _differ(first_counts, counts):
+                is_learning = False
+                self._runs.restart()
+            if is_learning:
+                self._learn(window)
+            self._store.spill(window)
+        return is_learning
+
+    def _weighted(self, window: Window) -> Window:
+        if not self._options.balance:
+            return window
+        batch, counts = window.batch, self._class_counts
+        balance = (counts.mean() / np.where(counts > 0, counts, 1))[batch.labels]
+        importance = balance if batch.importance is None else balance * batch.importance
+        return window._replace(batch=replace(batch, importance=importance))
+
+    def _learn(self, window: Window) -> None:
+        options = self._options
+        self._runs.learn(self._weighted(window), len(self._examples.labels))
+        if options.checkpoint and time.monotonic() - self._saved_at >= options.checkpoint_seconds:
+            self._runs.wait()
+            if len(self._examples.labels) > 1:
+                self.model().save(options.checkpoint)
+            self._saved_at = time.monotonic()
+
+    def finish_passes(self, first_is_done: bool) -> None:
+        options, runs, count = self._options, self._runs, self._examples.count
+        if not self._class_counts.any():
+            raise InputError("Every row has a weight of zero.")
+        if first_is_done:
+            runs.end_pass()
+        passes = int(first_is_done)
+        while runs.unfinished:
+            done = passes * count
+            for window in self._store.windows(options.seed if options.shuffle else None, passes):
+                share = done / count / options.passes if options.passes else done / count % 1
+                self._progress(f"pass {passes + 1:,}", share, done)
+                self._learn(window)
+                done += len(window.batch)
+            runs.end_pass()
+            passes += 1
+
+    def _held_out(self) -> Iterator[Batch]:
+        wanted, step = _MOST_TESTED, max(1, _SCORES_AT_ONCE // len(self._examples.labels))
+        for window in self._store.windows(self._options.seed, draw=-1):
+            batch = window.batch
+            held = np.flatnonzero(window.held)
+            held = held[:: 1 + len(held) // wanted]
+            for rows in (held[start : start + step] for start in range(0, len(held), step)):
+                importance = None if batch.importance is None else batch.importance[rows]
+                yield Batch(
+                    take_rows(batch.rows, rows), batch.n_columns, batch.labels[rows], importance
+                )
+            wanted -= len(held)
+            if wanted < _MOST_TESTED / 2:
+                return
+
+    def assess(self, model: Model) -> Confusion:
+        """Add the held-out accuracy to the model, and its calibration if that is wanted."""
+        rehearsal, confusion = self._runs.rehearsal, Confusion()
+        for batch in self._held_out() if rehearsal else ():
+            assert rehearsal
+            scores = rehearsal.scores(batch.rows, self._options.threads)
+            confusion.add(batch.labels, best_class(scores))
+            if self._options.probabilities and model.sharpness is None:
+                final = model.learner.scores(batch.rows, self._options.threads)
+                model.sharpness = calibrate(scores, final, batch.labels, batch.importance)
+        model.training["held_out"] = confusion.headline() if confusion.pairs else None
+        if self._options.probabilities and model.sharpness is None:
+            raise InputError(
+                "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
+            )
+        return confusion
+
+    def model(self) -> Model:
+        examples = self._examples
+        training = {
+            "rows": examples.count,
+            "seed": self._options.seed,
+            "weighted": examples.is_weighted,
+        }
+        return Model(
+            examples.encoder,
+            examples.labels,
+            self._runs.model,
+            training=training | self._options.record,
+        )
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    held_out: Confusion
+    notes: list[str]
+
+
+def train(
+    paths: Sequence[StrPath],
+    data: DataOptions,
+    options: TrainingOptions,
+    start: Callable[[], Learner] | Model,
+    progress: Progress = lambda *_: None,
+) -> Trained:
+    """Train from `start`, which makes a fresh learner or is a model to go on from."""
+    resumed = start if isinstance(start, Model) else None
+
+    def new_learner() -> Learner:
+        learner = copy.deepcopy(start.learner) if isinstance(start, Model) else start()
+        learner.begin(options.passes)
+        return learner
+
+    with open_sources(paths) as sources:
+        if resumed:
+            data = replace(data, read=resumed.read_options(data.read, labels_optional=False))
+            examples = Examples(sources, data, options.threads, resumed.encoder, resumed.labels)
+        else:
+            examples = Examples(sources, data, options.threads)
+        while True:
+            # A resumed model may have seen any of the rows, so none can be held out from it.
+            seed = options.seed if options.shuffle else None
+            with RowStore() as store, Runs(new_learner, not resumed, seed, options.threads) as runs:
+                trainer = _Trainer(examples, store, runs, options, progress)
+                first_is_done = trainer.read()
+                if again := examples.second_reading():
+                    examples = again
+                    continue
+                notes = examples.remarks.sentences() + examples.labels.check()
+                trainer.finish_passes(first_is_done)
+                model = trainer.model()
+                model.sharpness = resumed.sharpness if resumed else None
+                return Trained(model, trainer.assess(model), notes)
