@@ -11,6 +11,7 @@ from flint import fmpz
 from rosenblatt.core.atomic import StrPath, atomic_write
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
+from rosenblatt.proofs.conflict import Conflict
 from rosenblatt.proofs.rational import whole_numbers
 from rosenblatt.proofs.verifier import verify_certificate
 
@@ -21,23 +22,24 @@ class Terms:
 
     rows: Array
     rivals: Array
-    multipliers: tuple[int, ...]
+    _conflict: Conflict = field(repr=False)
 
-    def __repr__(self) -> str:
-        return f"Terms(rows={self.rows.tolist()})"  # a multiplier can have thousands of digits
+    @property
+    def multipliers(self) -> tuple[int, ...]:
+        return self._conflict.multipliers
 
 
-def _digits(numbers: Iterable[int]) -> list[str]:
+def digits(numbers: Iterable[int]) -> list[str]:
     return [str(fmpz(number)) for number in numbers]  # Python's own str stops at 4,300 digits
 
 
 def _written(name: str, part: Any) -> Any:
     if isinstance(part, Terms):
-        columns = part.rows.tolist(), part.rivals.tolist(), _digits(part.multipliers)
+        columns = part.rows.tolist(), part.rivals.tolist(), digits(part.multipliers)
         return dict(zip(("rows", "rivals", "multipliers"), columns, strict=True))
     if isinstance(part, tuple):
         return [_written(name, item) for item in part]
-    return _digits(whole_numbers(part)) if name == "weights" else part.tolist()
+    return digits(whole_numbers(part)) if name == "weights" else part.tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,9 +50,17 @@ class Proved:
     _claim: str | None = field(repr=False)
     _evidence: Mapping[str, Any] = field(repr=False)
 
+    @property
+    def decided(self) -> bool:
+        return self._claim is not None
+
+    @property
+    def fit_intercept(self) -> bool:
+        return bool(self._subject["bias"])
+
     def certificate(self, reading: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The proof as JSON values. `reading` records how a file became numbers."""
-        if self._claim is None:
+        if not self.decided:
             raise InputError("An undecided result has no certificate. Raise the time limit.")
         body = {
             "format": "rosenblatt-certificate",
@@ -71,4 +81,4 @@ class Proved:
 
     def verify(self, X: Any, y: Any) -> bool:
         """Check the proof again with the independent verifier. False on other data."""
-        return self._claim is not None and bool(verify_certificate(self.certificate(), X, y))
+        return self.decided and bool(verify_certificate(self.certificate(), X, y))

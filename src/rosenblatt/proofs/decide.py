@@ -11,6 +11,7 @@ import numpy as np
 
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.ascent import Ascent
+from rosenblatt.proofs.conflict import Conflict, irreducible_conflict
 from rosenblatt.proofs.dataset import Matrix
 from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.inequalities import System
@@ -23,7 +24,6 @@ from rosenblatt.proofs.rational import (
     floats,
     product,
     unit_scaled,
-    whole_numbers,
 )
 from rosenblatt.proofs.search import Guess, conditioner, largest, nearest_point, spread
 
@@ -35,14 +35,6 @@ _MOST_MAGNIFIED = 4_000_000  # numbers, since each is held as a rational
 class Solution:
     weights: Array  # floats, meaning their decimals, or rationals where no floats will do
     slacks: Array  # as System.proved_slacks gives them
-
-
-@dataclass(frozen=True)
-class Conflict:
-    """Inequalities that add up to 0 > 0, though any fewer of them have a solution."""
-
-    ids: Array  # ascending
-    multipliers: tuple[int, ...]
 
 
 class Decision:
@@ -135,10 +127,8 @@ class Decision:
         # On degenerate data, most of the support can have multipliers that are only rounding.
         weighty = guess.support[guess.multipliers > 1e-11 * guess.multipliers.max(initial=0)]
         for ids in [weighty, guess.support][: 1 + (len(weighty) < len(guess.support))]:
-            balance = NullSpace(self._system.exact(ids, self._deadline)[1].T, self._deadline)
-            # A lone dependence has no smaller one inside it, so the conflict is irreducible.
-            if len(balance.free) == 1 and (balance.relation >= 0).all():
-                return _conflict(ids, balance.solution(np.full(len(ids), ONE)))
+            if conflict := irreducible_conflict(self._system, ids, self._deadline):
+                return conflict
         return None
 
     def _magnify(self) -> Solution | Conflict | None:
@@ -180,7 +170,7 @@ class Decision:
             weights = np.full(system.width, ZERO)
             weights[columns] = unit_scaled(product(rows[kept].T, multipliers))
             if not weights.any():
-                return _conflict(ids, multipliers)
+                return Conflict(np.sort(ids), multipliers[np.argsort(ids)])
             self.latest = Guess(ids, floats(unit_scaled(multipliers)), floats(weights))
             slacks = system.proved_slacks(weights, deadline, self._allowed)
             worst = np.nanargmin(np.where(self._allowed, slacks, np.inf))
@@ -205,8 +195,3 @@ def _settle(vectors: Array, multipliers: Array, deadline: Deadline) -> tuple[Arr
         step = min(multipliers[falling] / (multipliers[falling] - trial[falling]))
         multipliers = multipliers + (trial - multipliers) * step
         kept, multipliers = kept[multipliers > 0], multipliers[multipliers > 0]
-
-
-def _conflict(ids: Array, multipliers: Array) -> Conflict:
-    order = [place for place in np.argsort(ids) if multipliers[place] != 0]
-    return Conflict(ids[order], tuple(whole_numbers(multipliers[order])))

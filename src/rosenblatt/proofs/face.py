@@ -85,6 +85,7 @@ class Face(System):
     def __init__(self, system: Inequalities, subspace: Subspace) -> None:
         self._system, self._subspace = system, subspace
         self.count, self.width = system.count, len(subspace.free)
+        self.is_faithful = not len(subspace.bound)
 
     def slacks(self, weights: Array) -> Array:
         return self._system.slacks(self._subspace.basis @ weights)

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
-from rosenblatt.proofs.decide import Conflict
+from rosenblatt.proofs.conflict import Conflict
 from rosenblatt.proofs.inequalities import Inequalities
+from rosenblatt.proofs.rational import ONE
 
 
 def identical_pairs(system: Inequalities) -> Iterator[Conflict]:
@@ -36,7 +37,7 @@ def identical_pairs(system: Inequalities) -> Iterator[Conflict]:
             if waiting and labels[waiting[-1]] != labels[row]:
                 twin = waiting.pop()
                 ids = [system.id_of(twin, labels[row]), system.id_of(row, labels[twin])]
-                yield Conflict(np.array(ids), (1, 1))
+                yield Conflict(np.array(ids), np.full(2, ONE))
             else:
                 waiting.append(row)
 

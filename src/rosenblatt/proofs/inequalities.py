@@ -36,6 +36,7 @@ class System(ABC):
 
     count: int
     width: int
+    is_faithful = True  # whether `take` gives the floats whose decimals are the a_i
 
     @abstractmethod
     def slacks(self, weights: Array) -> Array:

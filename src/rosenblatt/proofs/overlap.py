@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rosenblatt.core.rows import Array
+from rosenblatt.proofs.conflict import Conflict
 from rosenblatt.proofs.deadline import Deadline
-from rosenblatt.proofs.decide import Conflict, Decision
+from rosenblatt.proofs.decide import Decision
 from rosenblatt.proofs.face import Face, Subspace
 from rosenblatt.proofs.inequalities import Inequalities
-from rosenblatt.proofs.rational import ZERO, NullSpace, objects, rationals
+from rosenblatt.proofs.rational import ONE, ZERO, NullSpace, objects, rationals
 from rosenblatt.proofs.search import cancel, conditioner
 
 _WIDEST_GUESS = 1500  # unknowns; the guess works on dense vectors
@@ -28,45 +29,42 @@ class Split:
 
 
 class Splitter:
-    """`ids` and `multipliers` are the balanced set so far."""
+    """`balanced` holds the balanced set so far."""
 
     def __init__(self, system: Inequalities, deadline: Deadline) -> None:
         self._system, self._deadline = system, deadline
-        self.ids, self.multipliers = np.zeros(0, np.intp), objects([])
+        self.balanced = Conflict(np.zeros(0, np.intp), objects([]))
 
     def split(self) -> Split:
         system, deadline = self._system, self._deadline
         candidates = np.arange(system.count)
-        subspace = Subspace(system, self.ids, deadline)
         proof = Decision(system, deadline).prove()
-        while isinstance(proof, Conflict):
-            first = not len(self.ids)
-            self._absorb(proof)
-            if len(proof.ids) > system.width:  # irreducible, so its rows span everything
-                return Split(candidates[:0], np.zeros(system.width), None)
-            if first and system.width <= _WIDEST_GUESS:
-                self._try_guess()
-            subspace = Subspace(system, self.ids, deadline)
+        if not isinstance(proof, Conflict):
+            return Split(candidates, proof.weights, Subspace(system, candidates[:0], deadline))
+        self.balanced = proof
+        if len(proof.ids) > system.width:  # irreducible, so its rows span everything
+            return Split(candidates[:0], np.zeros(system.width), None)
+        if system.width <= _WIDEST_GUESS:
+            self._try_guess()
+        while True:
+            subspace = Subspace(system, self.balanced.ids, deadline)
             candidates = subspace.off_plane(candidates, deadline)
             if not len(candidates):
                 return Split(candidates, np.zeros(system.width), subspace)
             rest = Inequalities(system.X[candidates], system.labels[candidates], 2, system.bias)
             proof = Decision(Face(rest, subspace), deadline).prove()
-            if isinstance(proof, Conflict):
-                proof = Conflict(candidates[proof.ids], proof.multipliers)
-        return Split(candidates, subspace.lift(proof.weights), subspace)
+            if not isinstance(proof, Conflict):
+                return Split(candidates, subspace.lift(proof.weights), subspace)
+            self._absorb(candidates[proof.ids], proof.multipliers)
 
-    def _absorb(self, conflict: Conflict) -> None:
+    def _absorb(self, added: Array, multipliers: tuple[int, ...]) -> None:
         """Add rows whose weighted sum lies in the span of the balanced set."""
-        held = len(self.ids)
-        added = objects(ZERO + multiplier for multiplier in conflict.multipliers)
-        self.ids = np.append(self.ids, conflict.ids)
-        if held:
-            added = self._balance(self.ids, np.append(np.full(held, ZERO), added))
-            # Adding enough of the old balance makes the old rows' multipliers positive again.
-            times = 1 + max(ZERO, *(-added[:held] / self.multipliers)).ceil()
-            added[:held] += self.multipliers * times
-        self.multipliers = added
+        old = objects(self.balanced.multipliers) * ONE
+        ids = np.append(self.balanced.ids, added)
+        new = self._balance(ids, np.append(old * ZERO, objects(multipliers) * ONE))
+        # Adding enough of the old balance makes the old rows' multipliers positive again.
+        new[: len(old)] += old * (1 + max(ZERO, *(-new[: len(old)] / old)).ceil())
+        self.balanced = Conflict(ids, new)
 
     def _balance(self, ids: Array, guess: Array) -> Array:
         """Multipliers that cancel, changing the guess only on the first independent rows."""
@@ -93,7 +91,11 @@ class Splitter:
         guess = cancel(system, allowed, system.combine(shares), change, deadline)
         shares[guess.support] += guess.multipliers
         ids = np.append(span, np.setdiff1d(np.flatnonzero(shares > 1e-9), span))
-        if guess.weights is None and len(ids) > len(self.ids) and np.isfinite(shares).all():
+        if (
+            guess.weights is None
+            and len(ids) > len(self.balanced.ids)
+            and np.isfinite(shares).all()
+        ):
             multipliers = self._balance(ids, rationals(shares[ids].round(9)))
             if (multipliers > 0).all():
-                self.ids, self.multipliers = ids, multipliers
+                self.balanced = Conflict(ids, multipliers)

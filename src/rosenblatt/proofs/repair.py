@@ -11,8 +11,9 @@ import numpy as np
 from scipy import special
 
 from rosenblatt.core.rows import Array
+from rosenblatt.proofs.conflict import Conflict
 from rosenblatt.proofs.deadline import Deadline, OutOfTime
-from rosenblatt.proofs.decide import Conflict, Decision, Solution
+from rosenblatt.proofs.decide import Decision, Solution
 from rosenblatt.proofs.identical import identical_pairs
 from rosenblatt.proofs.inequalities import Inequalities
 from rosenblatt.proofs.search import conditioner, largest

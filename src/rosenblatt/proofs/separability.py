@@ -9,12 +9,13 @@ import numpy as np
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs import geometry
 from rosenblatt.proofs.certificate import Proved, Terms
+from rosenblatt.proofs.conflict import Conflict
 from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT, OutOfTime
-from rosenblatt.proofs.decide import Conflict, Decision, Solution
+from rosenblatt.proofs.decide import Decision, Solution
 from rosenblatt.proofs.identical import identical_pairs
 from rosenblatt.proofs.inequalities import Inequalities
 from rosenblatt.proofs.question import Question
-from rosenblatt.proofs.rational import floats
+from rosenblatt.proofs.rational import ONE, floats
 from rosenblatt.proofs.repair import find_repair
 
 
@@ -50,9 +51,14 @@ class Separability(Proved):
 
     conflict: Array | None = None  # row numbers; one may repeat, against different rivals
     rivals: Array | None = None  # for each, the position in `classes` of the class it must beat
-    multipliers: tuple[int, ...] | None = None
     identical: bool = False  # the conflict is two identical rows with different labels
     repair: Repair | None = None
+    _terms: Terms | None = None
+
+    @property
+    def multipliers(self) -> tuple[int, ...] | None:
+        """One for each row of the conflict. Those of a large one are worked out on first use."""
+        return self._terms.multipliers if self._terms else None
 
     def __repr__(self) -> str:
         shown = ["separable", "margin", "margin_upper_bound", "mistake_bound", "conflict", "repair"]
@@ -116,7 +122,7 @@ def _split(system: Inequalities, weights: Array) -> tuple[Array, Any]:
 
 
 def _terms(system: Inequalities, conflict: Conflict) -> Terms:
-    return Terms(*system.rows_and_rivals(conflict.ids), conflict.multipliers)
+    return Terms(*system.rows_and_rivals(conflict.ids), conflict)
 
 
 def _separable(question: Question, solution: Solution) -> dict[str, Any]:
@@ -143,7 +149,10 @@ def _not_separable(
 ) -> dict[str, Any]:
     system = question.system
     if identical and not system.bias and not abs(system.take(conflict.ids[:1])).sum():
-        conflict, identical = Conflict(conflict.ids[:1], (1,)), False  # zeros fail on their own
+        conflict, identical = (
+            Conflict(conflict.ids[:1], np.full(1, ONE)),
+            False,
+        )  # zeros fail on their own
     terms = _terms(system, conflict)
     evidence: dict[str, Any] = {"conflicts": (terms,)}
     mended = None
@@ -156,7 +165,7 @@ def _not_separable(
     return {
         "conflict": terms.rows,
         "rivals": terms.rivals,
-        "multipliers": terms.multipliers,
+        "_terms": terms,
         "identical": identical,
         "repair": mended,
         "_claim": "repair" if repair else "not-separable",

@@ -15,7 +15,6 @@ from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfTime
 from rosenblatt.proofs.directions import find_directions
 from rosenblatt.proofs.overlap import Splitter
 from rosenblatt.proofs.question import Question
-from rosenblatt.proofs.rational import whole_numbers
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -76,6 +75,7 @@ def detect_separation(
     splitter, split = Splitter(system, question.deadline), None
     with np.errstate(all="ignore"), suppress(OutOfTime):
         split = splitter.split()
+    balanced = splitter.balanced
     subject, seconds_left = question.subject(), max(question.deadline.left, 1e-9)
 
     def directions() -> dict[str, str]:
@@ -85,18 +85,17 @@ def detect_separation(
         words = ["undecided"] * system.width
         if split:
             with np.errstate(all="ignore"):
-                words = find_directions(system, split, splitter.ids, Deadline(seconds_left))
+                words = find_directions(system, split, balanced.ids, Deadline(seconds_left))
         return dict(zip(names, words, strict=False))
 
-    kind, separated, overlapping = "undecided", splitter.ids[:0], np.sort(splitter.ids)
+    kind, separated, overlapping = "undecided", balanced.ids[:0], np.sort(balanced.ids)
     evidence = {}
     if split:
         separated = split.separated
         overlapping = np.delete(np.arange(system.count), separated)
         kind = "quasi-complete" if len(separated) else "overlap"
         kind = kind if len(overlapping) else "complete"
-        multipliers = tuple(whole_numbers(splitter.multipliers))
-        balance = Terms(*system.rows_and_rivals(splitter.ids), multipliers)
+        balance = Terms(*system.rows_and_rivals(balanced.ids), balanced)
         evidence = {"weights": split.weights, "separated": separated.copy(), "balance": balance}
     return Separation(
         kind=kind,

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from proofs import oracle
+
+from rosenblatt.proofs.conflict import _surround_origin
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_error_bounds_never_claim_a_conflict_that_is_not_there(columns):
+    """The origin lies ever nearer to a facet, on either side, until floats cannot tell."""
+    random = np.random.default_rng(columns)
+    proved = missed = 0
+    for exponent in np.repeat(np.arange(4, 22), 12):
+        rows = random.normal(size=(columns + 1, columns))
+        shares = random.uniform(1, 2, columns + 1)
+        shares[0] = random.choice([-1, 1]) * 10.0**-exponent
+        rows -= shares @ rows / shares.sum()
+        conflicts = not oracle.solvable(oracle.inequalities(rows, [1] * len(rows), bias=False))
+        assert conflicts or not _surround_origin(rows)
+        proved += _surround_origin(rows)
+        missed += conflicts and exponent < 9 and not _surround_origin(rows)
+    assert proved > 30
+    assert missed == 0
