@@ -1,5 +1,7 @@
 """Slow, obvious and exact answers, by the simplex method on fractions. No code is shared."""
 
+import hashlib
+import json
 from fractions import Fraction
 
 import numpy as np
@@ -94,3 +96,10 @@ def planted(rows, columns, flips=0, seed=0):
     y = X @ random.normal(size=columns) > 0.3
     y[:flips] ^= True
     return X, y
+
+
+def forged(certificate, **changes):
+    """Altered, and with a checksum to match, so that only the mathematics can object."""
+    body = {name: value for name, value in (certificate | changes).items() if name != "checksum"}
+    text = json.dumps(body, sort_keys=True, separators=(",", ":"))
+    return body | {"checksum": hashlib.sha256(text.encode()).hexdigest()}

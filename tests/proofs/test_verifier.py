@@ -1,12 +1,11 @@
 import ast
 import hashlib
-import json
 import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
-from proofs.oracle import XOR
+from proofs.oracle import XOR, forged
 
 from rosenblatt import check_separability, detect_separation
 from rosenblatt.proofs import verifier, verify_certificate
@@ -22,13 +21,6 @@ CASES = {
     "quasi-complete": (QUASI, detect_separation),
     "overlap": (XOR, detect_separation),
 }
-
-
-def forged(certificate, **changes):
-    """Altered, and with a checksum to match, so that only the mathematics can object."""
-    body = {name: value for name, value in (certificate | changes).items() if name != "checksum"}
-    text = json.dumps(body, sort_keys=True, separators=(",", ":"))
-    return body | {"checksum": hashlib.sha256(text.encode()).hexdigest()}
 
 
 def terms(rows, rivals, multipliers):

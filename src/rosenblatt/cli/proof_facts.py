@@ -11,6 +11,8 @@ from rosenblatt.pipeline.exact import ExactData
 from rosenblatt.proofs import Separability, Separation
 from rosenblatt.proofs.certificate import digits
 
+_MOST_MULTIPLIERS = 100  # those of a larger conflict run to thousands of digits each
+
 
 def _rows(data: ExactData, rows: Array) -> list[dict[str, Any]]:
     columns = rows, data.source_numbers[rows], data.lines[rows], data.labels[rows]
@@ -44,7 +46,11 @@ def _separability(result: Separability, data: ExactData) -> dict[str, Any]:
         "repair": None,
     }
     if result.conflict is not None and result.rivals is not None:
-        terms = _rows(data, result.conflict), result.rivals, digits(result.multipliers or ())
+        size = len(result.conflict)
+        multipliers = (
+            digits(result.multipliers or ()) if size <= _MOST_MULTIPLIERS else [None] * size
+        )
+        terms = _rows(data, result.conflict), result.rivals, multipliers
         facts["conflict"] = [
             {**row, "rival": data.classes[rival], "multiplier": multiplier}
             for row, rival, multiplier in zip(*terms, strict=True)

@@ -57,6 +57,11 @@ def _places(data: ExactData, rows: Array, most: int = _MOST_LISTED) -> Iterator[
         yield f"and {len(rows) - most:,} more, which --json lists."
 
 
+def _row_cells(data: ExactData, row: int) -> list[str]:
+    where = data.place(row) if len(data.sources) > 1 else f"line {data.lines[row]}"
+    return [where, data.classes[data.labels[row]]]
+
+
 def _separable(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.margin is not None
     assert result.mistake_bound is not None
@@ -115,8 +120,9 @@ def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
     verdict = f"Not separable{'' if result.fit_intercept else ' without a bias'}"
     if result.identical:
         yield f"{verdict}: two identical rows have different labels.\n"
-        labelled = ([data.place(row), data.classes[data.labels[row]]] for row in rows)
-        yield from table(["row", "class"], labelled, left=2)
+        yield from table(["row", "class"], (_row_cells(data, row) for row in rows), left=2)
+        if any(column.kind in ("text", "ignored", "identifier") for column in data.columns):
+            yield "They may differ in the order or case of words, or in a column that was left out."
     elif len(result.conflict) == 1:
         yield f"{verdict}: the row at {data.place(rows[0])} is all zeros, and on every plane."
     else:
@@ -124,7 +130,7 @@ def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
         yield from _conflict(result, data)
     ties_may_help = len(data.classes) > 2 or not data.labels[rows].any()
     if not result.fit_intercept and not result.identical and ties_may_help:
-        yield "\nThe textbook rule may still succeed, since it can leave negative rows on the plane."
+        yield "\nThe textbook rule may still succeed, by leaving negative rows on the plane."
     yield ""
     if result.repair:
         yield from _repair(result.repair, data)
@@ -135,20 +141,19 @@ def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
 def _conflict(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.conflict is not None
     assert result.rivals is not None
-    assert result.multipliers is not None
     numbers = sparse.csr_array(data.matrix[result.conflict])
     terms = np.diff(numbers.indptr).max() * (1 if len(data.classes) == 2 else 2)
     if len(result.conflict) > _MOST_SHOWN or terms > _MOST_TERMS:
         rows = np.unique(result.conflict)
         yield from _places(data, rows, len(rows))
         yield "\nPositive multiples of their inequalities add up to 0 > 0, and every one is needed."
-        yield "--json and --certificate give the multipliers."
+        yield "--certificate saves the multipliers."
         return
+    assert result.multipliers is not None
     largest = max(result.multipliers)
     cells = [
         [
-            data.place(row),
-            data.classes[data.labels[row]],
+            *_row_cells(data, row),
             _inequality(data, numbers[[at]], data.labels[row], rival, result.fit_intercept),
             str(times) if largest < 10**9 else f"~{times / largest:.4g}",
         ]
@@ -215,4 +220,4 @@ def _separation(result: Separation, data: ExactData) -> Iterator[str]:
         yield f"In all: {tally}. --json names each."
     yield from (f"{word}: {meaning}." for word, meaning in _MEANINGS.items() if word in counts)
     if separated:
-        yield "\nThe maximum likelihood estimate does not exist. Firth regression gives finite ones."
+        yield "\nThe likelihood has no maximum. Firth regression gives finite estimates."

@@ -1,69 +1,70 @@
-"""Files as one matrix that a proof can be about: unscaled, and with no hashing."""
+"""Files as one matrix that a proof can be about: unscaled, unrounded, and with no hashing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from fractions import Fraction
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse
+from scipy import sparse
 
 from rosenblatt.core.atomic import StrPath
-from rosenblatt.core.rows import Array
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array, starts_from
 from rosenblatt.core.terms import Terms
 from rosenblatt.core.threads import map_ahead
-from rosenblatt.features.columns import Column
+from rosenblatt.features.columns import Column, listed
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels
-from rosenblatt.files.chunks import Remarks, TableChunk, place
+from rosenblatt.files.chunks import Chunk, Remarks, TableChunk, place
 from rosenblatt.files.formats import read_chunks
 from rosenblatt.files.sources import open_sources
 from rosenblatt.pipeline.examples import labelled, no_rows
-from rosenblatt.pipeline.planning import DataOptions, joined, plan
+from rosenblatt.pipeline.planning import DataOptions, describe, joined, plan
 
 
 @dataclass(frozen=True)
 class ExactData:
-    matrix: Any  # a float64 array, or a CSR matrix if there are named features
+    matrix: Any  # a float64 array, or a CSR array if there are named features
     labels: Array  # positions in `classes`
     classes: list[str]
     feature_names: list[str]
-    columns: Sequence[Column]  # what each column of a table was taken for
     sources: list[str]
     source_numbers: Array  # each row's position in `sources`
     lines: Array
-    notes: list[str]
+    columns: Sequence[Column] = ()  # what each column of a table was taken for
+    notes: Sequence[str] = ()  # how the files became these numbers
+
+    @classmethod
+    def from_arrays(
+        cls, name: str, X: Any, labels: Any, classes: Sequence[str], feature_names: Sequence[str]
+    ) -> Self:
+        """As if read from a file called `name`, with no header."""
+        rows = np.arange(len(labels))
+        X, labels = np.asarray(X, np.float64), np.asarray(labels, np.intp)
+        return cls(X, labels, list(classes), list(feature_names), [name], 0 * rows, rows + 1)
 
     def place(self, row: int) -> str:
         return place(self.sources[self.source_numbers[row]], self.lines[row])
 
 
-def _named_block(parts: Sequence[Terms], by_key: bool) -> tuple[Any, list[str]]:
-    """One column for each distinct name, in sorted order. Names are compared, not their hashes."""
-    spellings = [
-        pa.array(part.keys) if by_key else part.spell(np.arange(len(part.keys))) for part in parts
-    ]
-    every = pa.chunked_array(spellings)
-    names = every.unique().sort()
-    starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
-    values = np.concatenate([part.values for part in parts])
-    entries = (values, pc.index_in(every, names).to_numpy().copy(), starts)
-    matrix = scipy.sparse.csr_matrix(entries, (len(starts) - 1, len(names)))
-    matrix.sum_duplicates()
-    return matrix, names.cast(pa.string()).to_pylist()
-
-
 def read_exact(
-    paths: Sequence[StrPath], options: DataOptions, threads: int = 1, reference_levels: bool = False
+    paths: Sequence[StrPath],
+    options: DataOptions,
+    threads: int = 1,
+    reference_levels: bool = False,
+    bias: bool = True,
 ) -> ExactData:
-    """A missing number is 0 with a flag beside it, a date counts days from 1970, a category is
-    one-hot (less its first level, with `reference_levels`), and text is counts of words."""
+    """With `reference_levels`, each category loses its first level, as in a model formula.
+
+    Without a `bias` the first category keeps all of its levels, which then stand in for one.
+    """
     options = replace(options, read=replace(options.read, dtype=np.float64), scaled=False)
     with open_sources(paths) as sources:
-        parsed = list(
-            map_ahead(lambda parse: parse(), read_chunks(sources, options.for_reading), threads)
-        )
+        parses = read_chunks(sources, options.for_reading)
+        parsed = list(map_ahead(lambda parse: _as_printed(parse()), parses, threads))
     chunks = [chunk for chunk in parsed if len(chunk)]
     if not chunks:
         raise no_rows(sources)
@@ -81,26 +82,126 @@ def read_exact(
     for chunk in parsed:
         remarks.add(chunk.remarks)
 
-    blocks, names = (
-        [np.concatenate([part.prepared.numbers for part in parts])],
-        list(encoder.numeric_names),
-    )
-    kinds = [column.kind for column in encoder.columns if column.kind in ("category", "text")]
-    for at, terms in enumerate(zip(*(part.prepared.terms for part in parts), strict=True)):
-        block, block_names = _named_block(terms, by_key=encoder.recipe.input == "svmlight")
-        first = int(reference_levels and kinds[at : at + 1] == ["category"])
-        blocks.append(block[:, first:])
-        names += block_names[first:]
+    numbers = np.concatenate([part.prepared.numbers for part in parts])
+    named = [
+        _named_block(terms, by_key=encoder.recipe.input == "svmlight")
+        for terms in zip(*(part.prepared.terms for part in parts), strict=True)
+    ]
+    _refuse_rounded_crosses(encoder, numbers, named)
+    references = _drop_references(encoder, named, bias) if reference_levels else []
+    blocks = [block for block, _ in named]
+    matrix = sparse.hstack([sparse.csr_array(numbers), *blocks], "csr") if named else numbers
+    notes = [*describe(encoder.columns), *_encoding_notes(encoder, matrix, references)]
     return ExactData(
-        matrix=blocks[0]
-        if len(blocks) == 1
-        else scipy.sparse.hstack([scipy.sparse.csr_matrix(b) for b in blocks], "csr"),
+        matrix=matrix,
         labels=labels,
         classes=classes.names,
-        feature_names=names,
-        columns=encoder.columns,
-        sources=[part.chunk.source for part in parts],
-        source_numbers=np.repeat(np.arange(len(parts)), [len(part.chunk) for part in parts]),
+        feature_names=[*encoder.numeric_names, *(name for _, names in named for name in names)],
+        sources=(names := list(dict.fromkeys(part.chunk.source for part in parts))),
+        source_numbers=np.concatenate(
+            [np.full(len(part.chunk), names.index(part.chunk.source)) for part in parts]
+        ),
         lines=np.concatenate([part.chunk.lines for part in parts]),
-        notes=remarks.sentences() + classes.check(),
+        columns=encoder.columns,
+        notes=notes + remarks.sentences() + classes.check(),
     )
+
+
+def _as_printed(chunk: Chunk) -> Chunk:
+    """A float32 cell means its printed digits, which a cast to float64 would change."""
+    if not isinstance(chunk, TableChunk):
+        return chunk
+    columns = {
+        name: cells.cast(pa.string()).cast(pa.float64()) if cells.type == pa.float32() else cells
+        for name, cells in chunk.columns.items()
+    }
+    return replace(chunk, columns=columns)
+
+
+def _is_whole(values: Array) -> bool:
+    """Whether floats add and multiply these without rounding."""
+    return bool(((values == np.rint(values)) & (abs(values) < 2**26)).all())
+
+
+def _named_block(parts: Sequence[Terms], by_key: bool) -> tuple[Any, list[str]]:
+    """One column for each distinct name, in sorted order. Names are compared, not their hashes."""
+    spellings = [
+        pa.array(part.keys) if by_key else part.spell(np.arange(len(part.keys))) for part in parts
+    ]
+    every = pa.chunked_array(spellings)
+    names = every.unique().sort()
+    lengths = np.concatenate([np.diff(part.starts) for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    columns = pc.index_in(every, names).to_numpy()
+    shape = len(lengths), len(names)
+    matrix = sparse.csr_array((values, columns, starts_from(lengths)), shape, copy=True)
+    matrix.sum_duplicates()
+    if matrix.nnz < len(values) and not _is_whole(values):
+        cells = np.repeat(np.arange(len(lengths)), lengths) * len(names) + columns
+        _add_as_decimals(matrix.data, np.unique(cells, return_inverse=True)[1], values)
+    return matrix, names.cast(pa.string()).to_pylist()
+
+
+def _add_as_decimals(sums: Array, places: Array, values: Array) -> None:
+    """A name that a row repeats adds up, and 0.1 + 0.2 has to be 0.3."""
+    exact: dict[int, Fraction] = {}
+    repeated = np.bincount(places)[places] > 1
+    for at, value in zip(places[repeated].tolist(), values[repeated].tolist(), strict=True):
+        exact[at] = exact.get(at, Fraction()) + Fraction(repr(value))
+    for at, total in exact.items():
+        if np.isfinite(sums[at]):
+            sums[at] = total
+
+
+def _term_columns(encoder: Encoder) -> list[Column]:
+    return [column for column in encoder.columns if column.kind in ("category", "text")]
+
+
+def _refuse_rounded_crosses(
+    encoder: Encoder, numbers: Array, named: list[tuple[Any, list[str]]]
+) -> None:
+    kinds = {column.name: column.kind for column in encoder.columns}
+
+    def is_whole(name: str) -> bool:
+        if name in encoder.numeric_names:
+            return _is_whole(numbers[:, encoder.numeric_names.index(name)])
+        return name in kinds or _is_whole(named[0][0].data)  # word counts, or else a namespace
+
+    for pair in encoder.recipe.crosses:
+        if "category" not in map(kinds.get, pair) and not all(map(is_whole, pair)):
+            raise InputError(
+                f"--cross {','.join(pair)}: these products would be rounded, and the proof would "
+                "not be about your data. Cross a category, or small whole numbers."
+            )
+
+
+def _drop_references(encoder: Encoder, named: list[tuple[Any, list[str]]], bias: bool) -> list[str]:
+    """Take one level out of each category's block, and return their names."""
+    categories = [
+        (at, column)
+        for at, column in enumerate(_term_columns(encoder))
+        if column.kind == "category"
+    ]
+    references = []
+    for at, column in categories[0 if bias else 1 :]:
+        block, names = named[at]
+        first = int(len(names) > 1 and names[0] == f"{column.name}=")  # not the missing level
+        references.append(names.pop(first))
+        named[at] = block[:, np.arange(block.shape[1]) != first], names
+    return references
+
+
+def _encoding_notes(encoder: Encoder, matrix: Any, references: list[str]) -> Iterator[str]:
+    kinds = {column.kind for column in encoder.columns}
+    if "category" in kinds:
+        yield "Each level of a category is a 0/1 column, and an empty cell is a level."
+    if references:
+        yield f"Reference levels, which have no column: {listed(references, 30)}"
+    if missing := [column.name for column in encoder.columns if column.flags_missing]:
+        yield f"A missing number is 0, with a 0/1 column that marks it: {listed(missing)}"
+    if "date" in kinds:
+        yield "A date is its number of days from 1970."
+    if "text" in kinds:
+        yield "Text is one column of counts for each word, in lower case."
+    if matrix.size and max(matrix.max(), -matrix.min()) >= 2**53:
+        yield "Numbers are read as float64, so whole numbers above 2^53 may have lost digits."
