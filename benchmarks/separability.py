@@ -2,7 +2,7 @@
 
 HiGHS gets the same inequalities, already built, and is credited with the faster of its simplex
 and interior-point methods. Its status counts only if it is the true verdict. Our times include
-checking the input, hashing it, and the exact step.
+checking the input, hashing it, and proving the verdict.
 """
 
 import itertools
@@ -113,8 +113,8 @@ def compare(work, ours, peer, must):
     return ratio
 
 
-def synthetic(*shapes):
-    ratios = []
+def synthetic():
+    ratios, shapes = [], [(10_000, 50), (100_000, 50), (20_000, 200)]
     for (rows, columns), flips in itertools.product(shapes, (0, 10)):
         X, y = gaussian(rows, columns, flips)
         result = check_separability(X, y)
@@ -122,20 +122,11 @@ def synthetic(*shapes):
         ours = best_time(lambda X=X, y=y: check_separability(X, y))
         work = f"{rows:,} x {columns}, {f'{flips} flipped' if flips else 'separable'}"
         ratios.append(compare(work, ours, highs_verdict(X, y, result.separable), must=5))
+        if flips:
+            whole = best_time(lambda X=X, y=y: check_separability(X, y).certificate(), enough=1)
+            report(f"{work}, with exact multipliers", duration(whole), "", "", "", None)
     mean = geometric_mean(ratios)
     report("geometric mean", "", "", f"{mean:.0f}x", "15x", mean >= 15)
-
-
-def small():
-    synthetic((10_000, 50))
-
-
-def tall():
-    synthetic((100_000, 50))
-
-
-def wide():
-    synthetic((20_000, 200))
 
 
 def real():
@@ -230,7 +221,4 @@ def repair():
 
 
 if __name__ == "__main__":
-    run(
-        small, tall, wide, real, real_separation, a9a, overlap, million, fashion, fashion_pairs,
-        repair,
-    )  # fmt: skip
+    run(synthetic, real, real_separation, a9a, overlap, million, fashion, fashion_pairs, repair)

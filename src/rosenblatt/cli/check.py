@@ -53,6 +53,7 @@ def check(
     """Prove whether the data is linearly separable, and name what is in the way."""
     from rosenblatt.cli.proof_facts import facts_of
     from rosenblatt.cli.proof_text import proof_lines
+    from rosenblatt.features.columns import listed
     from rosenblatt.proofs import Separability, Separation, check_separability, detect_separation
 
     if repair and logistic:
@@ -64,7 +65,7 @@ def check(
     console.notes(exact.notes)
     if logistic and len(exact.classes) > 2:
         raise InputError(
-            f"--logistic needs two classes, and there are {len(exact.classes):,}. "
+            f"--logistic needs two classes, and there are {listed(exact.classes, 6)}. "
             "Name one with --positive."
         )
     if logistic and bias and "intercept" in exact.feature_names:

@@ -1,5 +1,6 @@
 """Proving that inequalities conflict: positive multiples of their a_i add up to zero."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -54,8 +55,8 @@ def _surround_origin(rows: Array) -> bool:
     """True only if these n + 1 rows in n columns, read as decimals, have the origin inside.
 
     The multipliers u solve B u = e, where B is the rows as columns under a line of ones and e is
-    (1, 0, ...). For any R, if |I - R B| <= a < 1 in the maximum row sum, then B is regular and u
-    is within a / (1 - a) * max|R e| of R e. So it is enough that R e exceeds that.
+    (1, 0, ...). For any R, if |I - R B| <= 1/2 in the maximum row sum, then B is regular, and any
+    estimate v is within 2 * max|R (B v - e)| of u. So it is enough that v exceeds that.
     """
     count, sizes = len(rows), abs(rows[rows != 0])
     if rows.shape[1] != count - 1 or not ((sizes > 1e-100) & (sizes < 1e100)).all():
@@ -65,7 +66,16 @@ def _surround_origin(rows: Array) -> bool:
         inverse = np.linalg.inv(matrix)
     except np.linalg.LinAlgError:
         return False
-    computed = abs(np.eye(count) - inverse @ matrix).sum(axis=1)
-    rounding = (count + 8) * EPSILON * (abs(inverse) @ abs(matrix).sum(axis=1))
-    defect = 2 * (computed + rounding).max()  # doubled for this line's own rounding and underflow
-    return bool(defect < 0.5 and inverse[:, 0].min() > 2 * defect * inverse[:, 0].max())
+    defects = abs(np.eye(count) - inverse @ matrix).sum(axis=1)
+    defects += (count + 8) * EPSILON * (abs(inverse) @ abs(matrix).sum(axis=1))
+    if not defects.max() < 0.25:  # half of what is needed, which covers this test's own rounding
+        return False
+    target = np.eye(1, count)[0]
+    estimate = inverse[:, 0] - inverse @ (matrix @ inverse[:, 0] - target)
+    if not ((estimate > 1e-100) & (estimate < 2)).all():
+        return False
+    # fsum rounds once, so the error of a residual does not grow with the number of its terms.
+    terms = np.column_stack([matrix * estimate, -target])
+    residuals = np.array([abs(math.fsum(line.tolist())) for line in terms])
+    residuals += 2 * EPSILON * abs(terms).sum(axis=1)
+    return bool(estimate.min() > 4 * (abs(inverse) @ residuals).max())

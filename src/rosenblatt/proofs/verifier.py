@@ -96,7 +96,8 @@ def read_certificate(source: Mapping[str, Any] | StrPath) -> Mapping[str, Any]:
 def _check(fields: Mapping[str, Any], data: Dataset) -> None:
     rows, columns = data.X.shape
     found = {"rows": rows, "columns": columns, "classes": len(data.classes)}
-    _require(fields["data"] == {**found, "sha256": data.digest()}, "it is about other data")
+    other = f"it is not about these {rows:,} rows and {columns:,} columns, in this order"
+    _require(fields["data"] == {**found, "sha256": data.digest()}, other)
     table, claim = _Table(data, fields["bias"]), fields["claim"]
     wanted = np.ones(rows)  # the sign that the weights must give each row; NaN for any
 
