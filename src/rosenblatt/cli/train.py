@@ -1,7 +1,9 @@
 """`rosenblatt train`"""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +17,8 @@ from rosenblatt.core.errors import InputError
 
 if TYPE_CHECKING:
     from rosenblatt.pipeline.model import Model
+    from rosenblatt.pipeline.planning import DataOptions
+    from rosenblatt.pipeline.training import Trained, TrainingOptions
 
 _STOPS = {
     "converged": "the last pass needed no update, so every training row is right",
@@ -39,49 +43,35 @@ def facts_of(model: "Model") -> dict[str, Any]:
     }
 
 
+def _counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def summary(facts: dict[str, Any]) -> Iterator[str]:
     from rosenblatt.features.columns import listed
 
-    rows = f"{facts['rows']:,} rows, " if "rows" in facts else ""
-    yield f"Learned from {rows}{facts['features']:,} features. Classes: {listed(facts['classes'], 6)}."
-    passes = f"{facts['passes']:,} pass{'es' if facts['passes'] != 1 else ''}"
-    yield f"Stopped after {passes} and {facts['mistakes']:,} mistakes: {_STOPS[facts['stop_reason']]}."
+    rows = f"{_counted(facts['rows'], 'row')}, " if "rows" in facts else ""
+    features = _counted(facts["features"], "feature")
+    shards = f", in {_counted(facts['shards'], 'shard')}" if "shards" in facts else ""
+    yield f"Learned from {rows}{features}{shards}. Classes: {listed(facts['classes'], 6)}."
+    passes = _counted(facts["passes"], "pass", "passes")
+    mistakes = _counted(facts["mistakes"], "mistake")
+    yield f"Stopped after {passes} and {mistakes}: {_STOPS[facts['stop_reason']]}."
     if held := facts.get("held_out"):
         yield (
-            f"Accuracy on {held['rows']:,} held-out rows: {held['accuracy']:.1%} "
+            f"Accuracy on {_counted(held['rows'], 'held-out row')}: {held['accuracy']:.1%} "
             f"(always the commonest class: {held['baseline']:.1%})."
         )
 
 
-def _check_resumable(model: "Model", shaping: dict[str, Any]) -> None:
-    """The first command may be repeated, but its features and rule cannot be changed."""
-    if not model.training:
-        raise InputError("--resume: that model was fitted in Python. Go on with its partial_fit.")
-    for name, value in shaping.items():
-        if value != model.training["options"].get(name):
-            option = f"--{name.replace('_', '-')}"
-            raise InputError(f"--resume keeps the model's own {option}. Leave {option} out.")
+@dataclass(frozen=True)
+class Features:
+    """What shapes the model besides its columns and learner."""
 
-
-def train(
-    data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    learner: LearnerChoice,
-    columns: Columns,
-    reading: Reading,
-    console: Console,
-    passes: Annotated[
-        int | None,
-        Option(min=1, help="Run this many, unless one needs no update.", show_default="automatic"),
-    ] = None,
-    probabilities: Annotated[
-        bool, Option("--probabilities", help="Calibrate, so that predict gives probabilities.")
-    ] = False,
-    balance: Annotated[bool, Option("--balance", help="Weigh all classes equally.")] = False,
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="A column of row weights.")] = None,
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="A column of row weights.")] = None
     char_ngrams: Annotated[
         bool, Option("--char-ngrams", help="Add runs of 3 to 5 characters to text features.")
-    ] = False,
+    ] = False
     bits: Annotated[
         int | None,
         Option(
@@ -90,65 +80,154 @@ def train(
             help="Hash features after the first 2^BITS.",
             show_default="20; svmlight 30",
         ),
-    ] = None,
+    ] = None
+
+    def options(self, columns: Columns, reading: Reading, learner: LearnerChoice) -> "DataOptions":
+        import numpy as np
+
+        data = columns.options(reading, self.weight)
+        return replace(
+            data,
+            read=replace(data.read, dtype=np.dtype(learner.dtype).type),
+            grams=self.char_ngrams,
+            bits=self.bits,
+            scaled=not learner.classic,
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    """How this run goes. Any of it may differ when a model is resumed."""
+
+    passes: Annotated[
+        int | None,
+        Option(min=1, help="Run this many, unless one needs no update.", show_default="automatic"),
+    ] = None
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Calibrate, so that predict gives probabilities.")
+    ] = False
+    balance: Annotated[bool, Option("--balance", help="Weigh all classes equally.")] = False
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Go on from this model or checkpoint.")
-    ] = None,
+    ] = None
     checkpoint_every: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How often to write MODEL.checkpoint.")
-    ] = 60,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-) -> None:
-    """Learn a classifier from a table, text or sparse rows."""
-    import numpy as np
+    ] = 60
+    seed: Seed = 0
+    jobs: Jobs = None
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers read DATA."),
+    ] = None
 
-    from rosenblatt.core.threads import thread_count
-    from rosenblatt.pipeline import training
+    def options(self, checkpoint: Path, shuffle: bool, typed: dict[str, Any]) -> "TrainingOptions":
+        from rosenblatt.core.threads import thread_count
+        from rosenblatt.pipeline.training import TrainingOptions
+
+        return TrainingOptions(
+            passes=self.passes,
+            seed=self.seed,
+            shuffle=shuffle,
+            balance=self.balance,
+            probabilities=self.probabilities,
+            threads=thread_count(self.jobs),
+            checkpoint=checkpoint,
+            checkpoint_seconds=self.checkpoint_every,
+            record={"options": typed},
+        )
+
+    def trainer(self, shuffle: bool) -> Callable[..., "Trained"]:
+        if self.scheduler is None:
+            from rosenblatt.pipeline import training
+
+            return training.train
+        if not self.scheduler.strip():
+            raise InputError("--scheduler is empty. Give an address, as in tcp://10.0.0.1:8786.")
+        if not shuffle:
+            raise InputError(
+                "--classic visits the rows in file order, which a cluster cannot do. "
+                "Leave out --scheduler."
+            )
+        if self.jobs is not None:
+            raise InputError(
+                "--jobs has no effect with --scheduler. Give each `dask worker` its --nthreads."
+            )
+        from rosenblatt.distributed import train_on_cluster
+
+        return partial(train_on_cluster, scheduler=self.scheduler)
+
+
+def _typed(*groups: Any) -> dict[str, Any]:
+    """The options of these groups that the user gave."""
+    pairs = (pair for group in groups for pair in vars(group).items())
+    return {name: value for name, value in pairs if value is not None and value is not False}
+
+
+def _resumable(path: Path, typed: dict[str, Any]) -> "Model":
+    """The first command may be repeated, but its features and rule cannot be changed."""
     from rosenblatt.pipeline.model import Model
-    from rosenblatt.pipeline.planning import describe
 
-    check_output(output, data)
-    source = replace(
-        columns.options(reading, weight), grams=char_ngrams, bits=bits, scaled=not learner.classic
-    )
-    source = replace(source, read=replace(source.read, dtype=np.dtype(learner.dtype).type))
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    options = training.TrainingOptions(
-        passes,
-        seed,
-        not learner.classic,
-        balance,
-        probabilities,
-        thread_count(jobs),
-        checkpoint,
-        checkpoint_every,
-    )
-    shaping = {**vars(columns), **vars(learner), "weight": weight}
-    shaping |= {"char_ngrams": char_ngrams, "bits": bits}
-    shaping = {
-        name: value for name, value in shaping.items() if value is not None and value is not False
-    }
-    resumed = Model.load(resume) if resume else None
-    options = replace(
-        options, record={"options": resumed.training.get("options") if resumed else shaping}
-    )
-    if resumed:
-        _check_resumable(resumed, shaping)
-        options = replace(options, shuffle=resumed.encoder.recipe.scaled)
-    with console.progress() as progress:
-        start = resumed or learner.factory(seed)
-        trained = training.train(data, source, options, start, progress)
-    trained.model.save(output)
-    checkpoint.unlink(missing_ok=True)
+    model = Model.load(path)
+    if not model.training:
+        raise InputError("--resume: that model was fitted in Python. Go on with its partial_fit.")
+    for name, value in typed.items():
+        if value != model.training["options"].get(name):
+            option = f"--{name.replace('_', '-')}"
+            raise InputError(f"--resume keeps the model's own {option}. Leave {option} out.")
+    return model
+
+
+def _found_here(data: list[str]) -> list[str]:
+    """The inputs that this machine has. A cluster's workers may see others."""
+    from rosenblatt.files.sources import expand
+
+    found = []
+    for pattern in data:
+        with suppress(InputError):
+            found += expand([pattern])
+    return found
+
+
+def _report(console: Console, trained: "Trained", output: Path, was_resumed: bool) -> None:
+    from rosenblatt.pipeline.planning import describe
 
     console.notes(describe(trained.model.encoder.columns) + trained.notes)
     facts = facts_of(trained.model)
     console.result({**facts, "notes": trained.notes}, [*summary(facts), f"Saved {output}."])
     if not facts["held_out"]:
-        reason = "a resumed model may have seen any row" if resumed else "there are too few rows"
-        console.notes([f"No held-out accuracy: {reason}."])
+        why = "a resumed model may have seen any row" if was_resumed else "there are too few rows"
+        console.notes([f"No held-out accuracy: {why}."])
     if not facts["converged"]:
         console.notes(
             ["To find out whether any plane separates these rows, run `rosenblatt check`."]
         )
+
+
+def train(
+    data: Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    learner: LearnerChoice,
+    run: Run,
+    columns: Columns,
+    features: Features,
+    reading: Reading,
+    console: Console,
+) -> None:
+    """Learn a classifier from a table, text or sparse rows."""
+    check_output(output, _found_here(data))
+    typed, shuffle = _typed(columns, learner, features), not learner.classic
+    if resumed := _resumable(run.resume, typed) if run.resume else None:
+        typed, shuffle = resumed.training["options"], resumed.encoder.recipe.scaled
+    trainer = run.trainer(shuffle)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    with console.progress() as progress:
+        trained = trainer(
+            data,
+            features.options(columns, reading, learner),
+            run.options(checkpoint, shuffle, typed),
+            resumed or learner.factory(run.seed),
+            progress,
+        )
+    trained.model.save(output)
+    checkpoint.unlink(missing_ok=True)
+    _report(console, trained, output, resumed is not None)

@@ -1,0 +1,178 @@
+"""What a worker does with its part of the data: sample it, encode it, renumber it.
+
+A worker numbers features and labels as it meets them. `shards.py` merges those numberings.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rosenblatt.core.learning import hold_out
+from rosenblatt.core.rows import Array, Batch, Csr
+from rosenblatt.core.strings import Strings
+from rosenblatt.core.terms import Terms
+from rosenblatt.features.columns import Column
+from rosenblatt.features.encoder import Encoder, Recipe
+from rosenblatt.features.labels import Labels
+from rosenblatt.features.vocabulary import MAX_BITS, Vocabulary
+from rosenblatt.files.chunks import Chunk, Parse, Remark, TableChunk, TermChunk
+from rosenblatt.pipeline.examples import head_of, labelled
+from rosenblatt.pipeline.planning import DataOptions, SpreadSample, joined, sample_size
+from rosenblatt.pipeline.store import Window, concatenate
+
+Read = Callable[..., Iterator[Parse]]
+
+_TERMS_TO_PLAN = 1 << 20
+
+
+class Part(NamedTuple):
+    """Some of the data, which any of `hosts` can read with `read(*arguments)`."""
+
+    read: Read
+    arguments: tuple[Any, ...]
+    hosts: list[str] | None = None  # None means every worker
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the driver must know of an encoded part. Arrays follow the part's own numbering."""
+
+    keys: Array
+    names: Strings | None  # svmlight indices need none
+    uses: Array  # of each key
+    peaks: Array  # each key's largest magnitude, and at least 1; empty if nothing is to be scaled
+    spellings: list[str]
+    rows: Array  # with each spelling
+    importance: Array | None  # the total for each spelling
+    remarks: list[Remark]
+    sample: TableChunk | None
+
+
+@dataclass(frozen=True)
+class Encoded:
+    batch: Batch | None  # None if the part has no rows
+    contents: Contents
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this when it chooses what to spill and what to move."""
+        return self.batch.nbytes if self.batch else 0
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Rows in the model's numbering."""
+
+    window: Window
+
+    def __sizeof__(self) -> int:
+        return self.window.batch.nbytes
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The model's columns."""
+
+    vocabulary: Vocabulary
+    first_named: int
+    scales: Array
+
+
+def columns_of(vocabulary: Vocabulary, keys: Array, spell: Any, grow: bool) -> Array:
+    one_row = Terms(np.array([0, len(keys)]), keys, np.ones(len(keys), np.float32), spell)
+    return vocabulary.rows(one_row, grow).columns
+
+
+def first_rows(read: Read, *arguments: Any) -> Chunk | None:
+    """Enough rows to plan an encoder from."""
+    head = head_of(read(*arguments))[0]
+    if not isinstance(head, TermChunk):
+        return head
+    head = head.take(np.flatnonzero(head.terms.starts[:-1] < _TERMS_TO_PLAN))
+    return replace(head, terms=replace(head.terms, spell=pa.array))  # leave the text behind
+
+
+def _thinned(spread: SpreadSample, parts: int, seed: int) -> TableChunk | None:
+    """This part's share of a sample of all the parts."""
+    if not spread.chunks:
+        return None
+    sample = joined(spread.chunks)
+    order = np.random.default_rng(seed).permutation(len(sample))
+    return sample.take(np.sort(order[: 1 + sample_size(sample) // parts]))
+
+
+def _uses_and_peaks(batch: Batch | None, encoder: Encoder, scaled: bool) -> tuple[Array, Array]:
+    peaks = np.ones(len(encoder) * scaled, encoder.recipe.dtype)
+    if batch is None or not isinstance(batch.rows, Csr):
+        return np.zeros(0, np.int64), peaks
+    _, columns, values = batch.rows
+    if scaled:
+        large = np.flatnonzero(np.abs(values) > 1)
+        np.maximum.at(peaks, columns[large], np.abs(values[large]))
+    return np.bincount(columns, minlength=len(encoder))[len(encoder.numeric_names) :], peaks
+
+
+def encode(
+    recipe: Recipe,
+    columns: Sequence[Column],
+    data: DataOptions,
+    parts: int,
+    read: Read,
+    *arguments: Any,
+) -> Encoded:
+    """Encode one of `parts` parts. Hashing and scaling wait until all of them have been seen."""
+    is_table = recipe.input == "table"
+    encoder = Encoder(replace(recipe, bits=MAX_BITS, scaled=recipe.scaled and is_table), columns)
+    classes, spread = Labels((), data.positive, data.keep_case), SpreadSample()
+    spellings: dict[str, int] = {}
+    batches, remarks = [], []
+    for parse in read(*arguments):
+        chunk, prepared, labels, importance = labelled(parse(), encoder)
+        remarks += chunk.remarks
+        if not len(chunk):
+            continue
+        if isinstance(chunk, TableChunk):
+            spread.add(chunk)
+        classes.learn(labels)  # refuses a column of measurements before it is all read
+        numbers = [spellings.setdefault(one, len(spellings)) for one in labels.spellings]
+        rows = encoder.rows(prepared, grow=True)
+        batches.append(
+            Batch(rows, len(encoder), np.array(numbers, np.int32)[labels.chosen], importance)
+        )
+    batch = concatenate(batches) if batches else None
+    batches.clear()
+    chosen = batch.labels if batch else np.zeros(0, np.int32)
+    weights = batch.importance if batch else None
+    vocabulary = encoder.vocabulary
+    contents = Contents(
+        vocabulary.keys(),
+        vocabulary.names() if vocabulary.named else None,
+        *_uses_and_peaks(batch, encoder, recipe.scaled and not is_table),
+        list(spellings),
+        np.bincount(chosen, minlength=len(spellings)),
+        None if weights is None else np.bincount(chosen, weights, len(spellings)),
+        remarks,
+        _thinned(spread, parts, len(chosen)),
+    )
+    return Encoded(batch, contents)
+
+
+def contents_of(encoded: Encoded) -> Contents:
+    return encoded.contents
+
+
+def renumber(encoded: Encoded, numbering: Numbering, classes: Array, seed: int) -> Shard:
+    """`classes` has the model's class for each of the part's spellings."""
+    batch, first = encoded.batch, numbering.first_named
+    assert batch
+    rows = batch.rows
+    if isinstance(rows, Csr):
+        named = columns_of(numbering.vocabulary, encoded.contents.keys, None, grow=False)
+        columns = np.append(np.arange(first, dtype=np.uint32), named + first)[rows.columns]
+        values = rows.values / numbering.scales[columns] if len(numbering.scales) else rows.values
+        rows = Csr(rows.starts, columns, values)
+    labels = classes[batch.labels]
+    batch = Batch(rows, first + len(numbering.vocabulary), labels, batch.importance)
+    return Shard(Window(batch, hold_out(labels, seed)))

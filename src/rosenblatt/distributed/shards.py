@@ -1,0 +1,178 @@
+"""From parts of the data to shards that share one encoder and one list of classes.
+
+Parts are merged in order, so the numbering is that of one machine reading them in turn.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from distributed import Client
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array
+from rosenblatt.distributed import reading
+from rosenblatt.distributed.cluster import Future, results, submit
+from rosenblatt.distributed.reading import Contents, Numbering, Part
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import Labels, Spelled
+from rosenblatt.features.vocabulary import Vocabulary
+from rosenblatt.files.chunks import Parse, Remarks
+from rosenblatt.pipeline.examples import Progress, head_of
+from rosenblatt.pipeline.model import Model
+from rosenblatt.pipeline.planning import DataOptions, SpreadSample, better_plan, plan
+
+_MOST_VOTES = 8  # of one part for one feature, where features compete to name a shared column
+_NO_ROWS = "The data has no labelled rows: it is empty, or only a header."
+
+
+@dataclass(frozen=True)
+class Sharded:
+    shards: list[Future]
+    encoder: Encoder
+    labels: Labels
+    class_counts: Array  # (shards, classes)
+    class_totals: Array  # (classes,), of importance
+    is_weighted: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """An encoded part, and its labels as the worker numbered them."""
+
+    encoded: Future
+    spellings: list[str]
+    rows: Array
+    importance: Array | None
+
+
+class _Merger:
+    """One reading of all the parts, which grows `encoder` and `labels`."""
+
+    def __init__(self, encoder: Encoder, labels: Labels) -> None:
+        self.encoder, self.labels = encoder, labels
+        self.pieces: list[_Piece] = []
+        self.remarks, self.spread = Remarks(), SpreadSample()
+        self.count = 0
+        self._settled = len(encoder)  # a resumed model's features keep their scales
+
+    def add(self, encoded: Future, contents: Contents) -> None:
+        self.remarks.add(contents.remarks)
+        if not contents.rows.any():
+            return
+        self.count += int(contents.rows.sum())
+        self.pieces.append(_Piece(encoded, contents.spellings, contents.rows, contents.importance))
+        if contents.sample:
+            self.spread.add(contents.sample)
+        chosen = np.repeat(np.arange(len(contents.rows)), contents.rows)
+        self.labels.learn(Spelled(contents.spellings, chosen))
+        self._add_features(contents)
+
+    def _add_features(self, contents: Contents) -> None:
+        encoder, vocabulary, names = self.encoder, self.encoder.vocabulary, contents.names
+        entries = np.arange(len(contents.keys))
+        if len(vocabulary) + len(entries) > 1 << vocabulary.bits:
+            entries = np.repeat(entries, contents.uses.clip(1, _MOST_VOTES))
+
+        def spell(positions: Array) -> Any:
+            assert names is not None
+            return names.take(entries[positions])
+
+        columns = reading.columns_of(vocabulary, contents.keys[entries], spell, grow=True)
+        if len(encoder.scales) or contents.peaks.max(initial=1) > 1:
+            scales = encoder.scales[: len(encoder)]
+            encoder.scales = np.pad(scales, (0, len(encoder) - len(scales)), constant_values=1)
+            new = columns >= self._settled
+            np.maximum.at(encoder.scales, columns[new], contents.peaks[entries[new]])
+
+
+def _heads(client: Client, parts: Sequence[Part]) -> Iterator[Parse]:
+    for read, arguments, hosts in parts:
+        if head := submit(client, reading.first_rows, read, *arguments, workers=hosts).result():
+            yield partial(copy.copy, head)
+
+
+def _merged(
+    client: Client, parts: Sequence[Part], data: DataOptions, merger: _Merger, progress: Progress
+) -> _Merger:
+    plan = (merger.encoder.recipe, merger.encoder.columns, data, len(parts))
+    encoded = [
+        submit(client, reading.encode, *plan, read, *arguments, workers=hosts)
+        for read, arguments, hosts in parts
+    ]
+    contents = results([submit(client, reading.contents_of, one) for one in encoded])
+    for done, pair in enumerate(zip(encoded, contents, strict=True), 1):
+        merger.add(*pair)
+        progress("reading", done / len(parts), merger.count)
+    if not merger.count:
+        raise InputError(_NO_ROWS)
+    return merger
+
+
+def _planned_and_merged(
+    client: Client, parts: Sequence[Part], data: DataOptions, progress: Progress
+) -> _Merger:
+    """Plan from the first rows, and read again if a sample of all the parts contradicts them."""
+
+    def merged_with(encoder: Encoder) -> _Merger:
+        labels = Labels((), data.positive, data.keep_case)
+        return _merged(client, parts, data, _Merger(encoder, labels), progress)
+
+    sample = head_of(_heads(client, parts))[0]
+    if sample is None:
+        raise InputError(_NO_ROWS)
+    merger = merged_with(plan(sample, data))
+    saw_more = merger.spread.chunks and merger.count > len(sample)
+    if saw_more and (better := better_plan(merger.encoder, merger.spread, data)):
+        del merger  # frees the first reading on the workers
+        return merged_with(better)
+    return merger
+
+
+def _numbering(bits: int, keys: Array, shared: int, first_named: int, scales: Array) -> Numbering:
+    arrays = {"keys": keys, "votes": np.zeros((shared, 3), np.uint64)}
+    return Numbering(Vocabulary.from_arrays(bits, arrays), first_named, scales)
+
+
+def _publish(client: Client, encoder: Encoder) -> Future:
+    """The workers need each feature's column and scale, but not its name."""
+    vocabulary = encoder.vocabulary
+    shared = len(vocabulary) // 2 if vocabulary.is_sharing else 0
+    keys = vocabulary.keys()[: len(vocabulary) - shared]
+    first_named = len(encoder.numeric_names)
+    return submit(client, _numbering, vocabulary.bits, keys, shared, first_named, encoder.scales)
+
+
+def read_shards(
+    client: Client,
+    parts: Sequence[Part],
+    data: DataOptions,
+    resumed: Model | None,
+    seed: int,
+    progress: Progress,
+) -> Sharded:
+    if resumed:
+        merger = _merged(client, parts, data, _Merger(resumed.encoder, resumed.labels), progress)
+    else:
+        merger = _planned_and_merged(client, parts, data, progress)
+    labels, pieces = merger.labels, merger.pieces
+    labels.sort()
+    notes = merger.remarks.sentences() + labels.check()
+    numbering = _publish(client, merger.encoder)
+    shards = []
+    counts, totals = np.zeros((len(pieces), len(labels)), np.int64), np.zeros(len(labels))
+    for at, piece in enumerate(pieces):
+        used = piece.rows > 0  # the empty spelling may be listed, but its rows are gone
+        classes = np.array(list(map(labels.recognise, piece.spellings)), np.int32)
+        importance = piece.rows if piece.importance is None else piece.importance
+        np.add.at(counts[at], classes[used], piece.rows[used])
+        np.add.at(totals, classes[used], importance[used])
+        shards.append(submit(client, reading.renumber, piece.encoded, numbering, classes, seed))
+    if not totals.any():
+        raise InputError("Every row has a weight of zero.")
+    is_weighted = any(piece.importance is not None for piece in pieces)
+    return Sharded(shards, merger.encoder, labels, counts, totals, is_weighted, notes)

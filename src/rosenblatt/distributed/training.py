@@ -1,0 +1,110 @@
+"""Parts of the data to a trained model: read, deal out if need be, mix, assess."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from distributed import Client
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import HELD_OUT_SHARE, Learner
+from rosenblatt.core.rows import Csr
+from rosenblatt.distributed.cluster import Future, results, submit
+from rosenblatt.distributed.dealing import is_split_by_label, redistributed, rows_of, together
+from rosenblatt.distributed.mixing import Narrowed, Visiting, mix_into, narrowed, start_round
+from rosenblatt.distributed.reading import Part, Shard
+from rosenblatt.distributed.shards import Sharded, read_shards
+from rosenblatt.perceptron.learner import PerceptronLearner
+from rosenblatt.pipeline.examples import Progress
+from rosenblatt.pipeline.model import Model
+from rosenblatt.pipeline.planning import DataOptions
+from rosenblatt.pipeline.store import WINDOW_BYTES, Window
+from rosenblatt.pipeline.training import MOST_TESTED, Trained, TrainingOptions, assess
+
+
+def first_learner(start: Callable[[], Learner] | Model) -> PerceptronLearner:
+    learner = copy.deepcopy(start.learner) if isinstance(start, Model) else start()
+    if not isinstance(learner, PerceptronLearner):
+        raise InputError(
+            f"Only the perceptron trains on a cluster, not the {learner.kind} model. "
+            "Leave out --scheduler."
+        )
+    return learner
+
+
+def _rounds(
+    client: Client, shards: list[Future], runs: dict[PerceptronLearner, Visiting]
+) -> Iterator[None]:
+    """Yield after each round, until every learner has stopped."""
+    while unfinished := [learner for learner in runs if learner.stop_reason is None]:
+        changes = [start_round(client, shards, learner, runs[learner]) for learner in unfinished]
+        for learner, change in zip(unfinished, results(changes), strict=True):
+            mix_into(learner, change)
+        yield
+
+
+def _held_rows(shard: Narrowed, step: int, shards: int) -> Shard:
+    """Every `step`-th held-out row, or fewer of wide ones, in the model's columns."""
+    too_wide = shard.window.batch.nbytes * HELD_OUT_SHARE * shards / WINDOW_BYTES
+    step = max(step, 1 + int(too_wide))
+    batch, held = rows_of(shard.window, np.flatnonzero(shard.window.held)[::step])
+    if isinstance(batch.rows, Csr):
+        batch = replace(batch, rows=batch.rows._replace(columns=shard.columns[batch.rows.columns]))
+    return Shard(Window(batch, held))
+
+
+def _held_out(client: Client, shards: list[Future], rows: int) -> Iterator[Window]:
+    """A sample of every shard's held-out rows, small enough for the driver to score."""
+    step = 1 + int(rows * HELD_OUT_SHARE / MOST_TESTED)
+    samples = [submit(client, _held_rows, shard, step, len(shards)) for shard in shards]
+    window = together(*results(samples)).window
+    # Calibration takes the first rows only, so they must not all be from the first shard.
+    yield rows_of(window, np.random.default_rng(0).permutation(len(window.batch)))
+
+
+def _ready_to_mix(client: Client, sharded: Sharded) -> Sharded:
+    shards, notes = sharded.shards, sharded.notes
+    if is_split_by_label(sharded.class_counts):
+        shards = redistributed(client, shards)
+        notes = [*notes, "The shards held different classes, so their rows were dealt out again."]
+    return replace(sharded, shards=[submit(client, narrowed, one) for one in shards], notes=notes)
+
+
+def train_on_parts(
+    client: Client,
+    parts: list[Part],
+    data: DataOptions,
+    options: TrainingOptions,
+    learner: PerceptronLearner,
+    resumed: Model | None,
+    progress: Progress,
+) -> Trained:
+    """`parts` is emptied once read, so that the workers can drop any raw data that it holds."""
+    sharded = _ready_to_mix(
+        client, read_shards(client, parts, data, resumed, options.seed, progress)
+    )
+    parts.clear()
+    shards, rows = sharded.shards, int(sharded.class_counts.sum())
+    facts = {"rows": rows, "seed": options.seed, "weighted": sharded.is_weighted}
+    facts |= {"shards": len(shards), **options.record}
+    sharpness = resumed.sharpness if resumed else None
+    model = Model(sharded.encoder, sharded.labels, learner, sharpness, facts)
+
+    learner.grow(len(model.encoder), len(model.labels))
+    learner.begin(options.passes)
+    seed = options.seed if options.shuffle else None
+    runs = {learner: Visiting(seed, False, sharded.class_totals if options.balance else None)}
+    # A resumed model may have seen any of the rows, so none can be held out from it.
+    if rehearsal := None if resumed else copy.deepcopy(learner):
+        runs[rehearsal] = replace(runs[learner], skips_held=True)
+
+    saved_at = time.monotonic()
+    for done, _ in enumerate(_rounds(client, shards, runs), 1):
+        progress(f"pass {done:,}", done / (options.passes or done), done * rows)
+        if options.checkpoint and time.monotonic() - saved_at >= options.checkpoint_seconds:
+            model.save(options.checkpoint)
+            saved_at = time.monotonic()
+    confusion = assess(model, rehearsal, _held_out(client, shards, rows), options)
+    return Trained(model, confusion, sharded.notes)

@@ -1,0 +1,68 @@
+import gzip
+from contextlib import contextmanager
+
+import pytest
+
+
+@contextmanager
+def _on_loopback(workers):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def start_cluster():
+    return _on_loopback
+
+
+@pytest.fixture(scope="session")
+def client():
+    """The client of two worker processes."""
+    with _on_loopback(2) as client:
+        yield client
+
+
+@pytest.fixture
+def on_cluster(cli, client):
+    """`rosenblatt train --scheduler`, writing cluster.model."""
+
+    def train(*arguments):
+        address = client.scheduler.address
+        return cli("train", *arguments, "-o", "cluster.model", "--json", "--scheduler", address)
+
+    return train
+
+
+@pytest.fixture
+def shard(tmp_path):
+    """Write lines to several files, and return their glob."""
+
+    def write(lines, count, suffix, header=""):
+        (tmp_path / "parts").mkdir()
+        for part in range(count):
+            some = lines[part * len(lines) // count : (part + 1) * len(lines) // count]
+            text = header + "".join(f"{line}\n" for line in some)
+            (tmp_path / f"parts/{part:03}.{suffix}").write_text(text, "utf-8")
+        return str(tmp_path / "parts/*")
+
+    return write
+
+
+@pytest.fixture
+def lines_of(data):
+    def read(name):
+        opener = gzip.open if name.endswith(".gz") else open
+        with opener(data / name, "rt", encoding="utf-8") as file:
+            return [line.rstrip("\n") for line in file if line.strip()]
+
+    return read
