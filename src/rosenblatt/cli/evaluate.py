@@ -49,7 +49,8 @@ def _notes(facts: dict[str, Any]) -> Iterator[str]:
     if facts["label"]:
         yield f"Label: {facts['label']}"
     if matched := facts["matched_labels"]:
-        yield f"Labels matched: {listed(f'{given!r} as {name!r}' for given, name in matched.items())}."
+        pairs = (f"{given!r} as {name!r}" for given, name in matched.items())
+        yield f"Labels matched: {listed(pairs)}."
     if unknown := facts["unknown_labels"]:
         yield f"Labels that the model never saw, counted as wrong: {listed(map(repr, unknown))}."
 

@@ -1,13 +1,23 @@
-"""The one thing that our loops need and Numba cannot say: "fetch this early"."""
+"""Working with the processor's cache: fetching early, and arrays that start on a line."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from rosenblatt.core.rows import Array
+
 CACHE_LINE = 64
+
+
+def aligned_zeros(rows: int, columns: int, dtype: np.dtype[Any], order: Any) -> Array:
+    """Vector loads that straddle two cache lines cost a dense loop a sixth of its speed."""
+    size = rows * columns * dtype.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray((rows, columns), dtype, memory, -memory.ctypes.data % CACHE_LINE, order=order)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

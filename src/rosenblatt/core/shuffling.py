@@ -9,6 +9,7 @@ from rosenblatt.core.rows import Array
 _LONGEST_RUN = 32
 _FEWEST_RUNS = 4096
 _RUNS_DEALT_TOGETHER = 16
+_ROWS_DEALT_AT_ONCE = 4
 
 
 @jit(helper=True)
@@ -29,10 +30,11 @@ def _deal(order: Array, runs: Array, run_length: int, seed: int, draw: int) -> N
     shift = int(np.int64(stream >> uint64(40))) % run_length  # runs break elsewhere in each pass
     filled = 0
     for first in range(0, len(runs), _RUNS_DEALT_TOGETHER):
-        for position in range(run_length):
+        for dealt in range(0, run_length, _ROWS_DEALT_AT_ONCE):
             for run in range(first, min(first + _RUNS_DEALT_TOGETHER, len(runs))):
-                row = runs[run] * run_length + position - shift
-                if 0 <= row < len(order):
+                start = runs[run] * run_length - shift
+                stop = min(start + min(dealt + _ROWS_DEALT_AT_ONCE, run_length), len(order))
+                for row in range(max(0, start + dealt), stop):
                     order[filled] = row
                     filled += 1
 

@@ -21,7 +21,7 @@ _CHARACTERS_AT_ONCE = 1 << 21
 
 
 class TextFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Texts to a CSR matrix of their words and word pairs, in any script.
+    """Texts to a CSR matrix of their words, stems and word pairs, in any script.
 
     Parameters
     ----------
@@ -32,7 +32,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Examples
     --------
     >>> TextFeatures().fit(["Free prize!"]).get_feature_names_out().tolist()
-    ['free', 'prize', 'free prize', '!', 'prize!']
+    ['free', 'free*', 'prize', 'priz*', 'free prize', '!', 'prize!']
     """
 
     def __init__(

@@ -20,7 +20,7 @@ def tidy_spelling(cells: Any) -> Strings:
     """One spelling for "1", "+1" and "1.0", and for the ways to space and compose letters."""
     text = as_text(cells)
     if pc.any(pc.match_substring_regex(text, r"[^ -~]|  |^\+|[.,]0*$")).as_py():
-        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"[\s\x{a0}]+", " ")
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"[\s\x{a0}]+", " ")
         text = pc.replace_substring_regex(text, r"^\+?(-?[0-9]+)(?:\.0+|,00?)?$", r"\1")
     return text
 
@@ -30,6 +30,8 @@ def category_terms(name: str, cells: Any, dtype: Any, keep_case: bool) -> Terms:
     distinct = cells.dictionary_encode(null_encoding="encode")
     levels, chosen = tidy_spelling(distinct.dictionary), distinct.indices.to_numpy()
     levels = levels if keep_case else pc.utf8_lower(levels)
+    if pc.any(pc.ends_with(levels, ".")).as_py():
+        levels = pc.replace_substring_regex(levels, r"([^.])\.$", r"\1")
     keys = spans_of(levels).keys(key_of(f"{name}="))
 
     def spell(positions: Array) -> Strings:

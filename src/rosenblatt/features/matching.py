@@ -19,7 +19,7 @@ def _by_position(chunk: TableChunk, columns: Sequence[Column]) -> dict[str, Any]
             return dict(zip((c.name for c in expected), chunk.columns.values(), strict=True))
     raise InputError(
         f"{chunk.source} has {len(chunk.columns)} columns. With no names to match them by, it "
-        f"needs the training data's {len(columns)} in order, or {len(unlabelled)} without the label."
+        f"needs the model's {len(columns)} in order, or {len(unlabelled)} without the label."
     )
 
 

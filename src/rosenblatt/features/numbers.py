@@ -68,6 +68,8 @@ def _plain(cells: Any) -> Numbers | None:
 def _dressed(text: Strings, decimal: str | None) -> Numbers:
     """Numbers with a decimal comma, thousands marks, a currency, a percent sign or brackets."""
     original = text
+    full_width = pc.match_substring_regex(text, r"[\x{ff10}-\x{ff19}]")
+    text = pc.if_else(full_width, pc.utf8_normalize(text, "NFKC"), text)
     for pattern, replacement in (
         (rf"{_CURRENCY}|\s*%$|^'", ""),
         (r"\x{2212}", "-"),
@@ -114,9 +116,9 @@ def parse_numbers(cells: Any, decimal: str | None = ".") -> Numbers:
     text = without_marks(cells)
     if points_are_decimal and (numbers := _plain(text)):
         return numbers
-    if not points_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py():
-        if numbers := _plain(pc.replace_substring(text, ",", ".")):
-            return numbers
+    only_commas = not points_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py()
+    if only_commas and (numbers := _plain(pc.replace_substring(text, ",", "."))):
+        return numbers
     distinct = text.dictionary_encode(null_encoding="encode")
     rows = distinct.indices.to_numpy()
     try:

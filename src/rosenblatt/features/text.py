@@ -1,7 +1,8 @@
-"""Free text to words, word pairs and character n-grams.
+"""Free text to words, their stems, word pairs and character n-grams.
 
 A word is a run of letters, digits and marks. Symbols, and the characters of scripts that are
-written without spaces, are each a word; their pairs are then character bigrams.
+written without spaces, are each a word; their pairs are then character bigrams. A stem is a
+word's first four characters, which ties its inflections together in any language.
 """
 
 import math
@@ -18,7 +19,7 @@ from rosenblatt.core.rows import Array
 from rosenblatt.core.strings import Spans, Strings, hash_byte, hash_bytes, key_of, spans_of
 from rosenblatt.core.terms import Terms
 
-PAIR_VALUE = 0.5
+PAIR_VALUE = 0.7
 GRAM_VALUE = 0.3
 TEXT_LENGTH = 3.0  # of each text's vector, so that a long one outweighs no other row or column
 
@@ -30,7 +31,8 @@ _UNSPACED = (
     (0xF900, 0xFAFF),
 )
 _LAST_TABULATED = 0x20000  # beyond are more ideographs
-_SPACE = ord(" ")
+_SPACE, _STAR = b" *"
+_STEM_LENGTH = 4
 _SEEN_SLOTS = 1 << 14
 
 
@@ -49,7 +51,7 @@ class _Found(NamedTuple):
     starts: Array  # (rows + 1,)
     keys: Array
     values: Array
-    spans: Array  # int32 (start, stop) of each entry; a gram's start is negated, less 1
+    spans: Array  # int32 (start, stop) of each entry; a gram's start, or stem's stop, is ~ed
     seen: Array  # by key, the last entry that had it
 
 
@@ -97,7 +99,7 @@ def _emit_grams(
                 characters += 1
                 if characters >= 3:
                     count = _emit(
-                        out, count, first, key, GRAM_VALUE, -1 - max(start, word), min(at + 1, end)
+                        out, count, first, key, GRAM_VALUE, ~max(start, word), min(at + 1, end)
                     )
                 if characters == 5:
                     break
@@ -105,24 +107,30 @@ def _emit_grams(
 
 
 @jit
-def _find(texts: Spans, classes: Array, seed: Any, pairs: bool, grams: bool, out: _Found) -> None:
+def _find(
+    texts: Spans, classes: Array, seed: Any, words_only: bool, grams: bool, out: _Found
+) -> None:
     data, count = texts.data, 0
     for row in range(len(texts.starts)):
         first, at, stop = count, texts.starts[row], texts.stops[row]
         last_word, last_key = -1, seed
         while at < stop:
             kind, length = _character(data, at, classes)
-            word, at = at, at + length
+            word, at, characters, stem_end = at, at + length, 1, 0
             if kind == _BETWEEN:
                 continue
             while kind == _LETTER and at < stop:
                 following, length = _character(data, at, classes)
                 if following != _LETTER:
                     break
-                at += length
+                at, characters = at + length, characters + 1
+                stem_end = at if characters == _STEM_LENGTH else stem_end
             key = hash_bytes(seed, data, word, at)
             count = _emit(out, count, first, key, 1.0, word, at)
-            if pairs and last_word >= 0:
+            if not words_only and stem_end:
+                stem = hash_byte(hash_bytes(seed, data, word, stem_end), _STAR)
+                count = _emit(out, count, first, stem, 1.0, word, ~stem_end)
+            if not words_only and last_word >= 0:
                 pair = hash_bytes(hash_byte(last_key, _SPACE), data, word, at)
                 count = _emit(out, count, first, pair, PAIR_VALUE, last_word, at)
             if grams and kind == _LETTER:
@@ -133,15 +141,16 @@ def _find(texts: Spans, classes: Array, seed: Any, pairs: bool, grams: bool, out
             square = 0.0
             for entry in range(uint64(first), uint64(count)):
                 square += out.values[entry] ** 2
-            scale = min(1.0, TEXT_LENGTH / math.sqrt(square))
+            scale = TEXT_LENGTH / math.sqrt(square)
             for entry in range(uint64(first), uint64(count)):
                 out.values[entry] *= scale
 
 
 def _spell(name: str, data: Array, spans: Array, positions: Array) -> Strings:
     starts, stops = np.ascontiguousarray(spans[positions].T, np.int64)
-    text = Spans(data, np.where(starts < 0, -1 - starts, starts), stops).strings()
-    return pc.binary_join_element_wise(name, text, pc.if_else(starts < 0, "~", ":"))
+    text = Spans(data, np.maximum(starts, ~starts), np.maximum(stops, ~stops)).strings()
+    before, after = pc.if_else(starts < 0, "~", ":"), pc.if_else(stops < 0, "*", "")
+    return pc.binary_join_element_wise(name, before, text, after, "")
 
 
 def text_terms(
@@ -164,7 +173,7 @@ def text_terms(
         np.empty((most, 2), np.int32),
         np.full(0 if counts else _SEEN_SLOTS, -1, np.int32),
     )
-    _find(spans, _character_classes(ascii_only), key_of(f"{name}:"), not counts, grams, out)
+    _find(spans, _character_classes(ascii_only), key_of(f"{name}:"), counts, grams, out)
     count = out.starts[-1]
     spell = partial(_spell, name, spans.data, out.spans)
     return Terms(out.starts, out.keys[:count], out.values[:count], spell)

@@ -159,7 +159,7 @@ class Vocabulary:
     def arrays(self) -> dict[str, Array]:
         arrays = {"keys": self.keys()[: self._size], "votes": self._tables.votes}
         if self.named:
-            data, starts, stops = spans_of(self.names())
+            data, _, stops = spans_of(self.names())
             arrays |= {"name_bytes": data[: stops.max(initial=0)], "name_ends": stops}
         return arrays
 

@@ -25,10 +25,16 @@ class ReadOptions:
     day_first: bool | None = None
     skip_bad: bool = False
     labels_optional: bool = False
-    weighted_labels: frozenset[str] = frozenset()  # those that svmlight may write as label:weight
+    expected_labels: frozenset[str] = frozenset()
+    expects_weights: bool = False  # whether svmlight rows may begin with label:weight
     expected_format: str | None = None  # for a file that looks like no format in particular
     expected_names: tuple[str, ...] = ()  # a row that has one of these is the header
     dtype: type[np.floating[Any]] = np.float32
+
+    def __post_init__(self) -> None:
+        mark = self.delimiter
+        if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+            raise InputError(f"--delimiter takes one character, such as ; or 'tab', not {mark!r}.")
 
 
 class Remark(NamedTuple):

@@ -113,7 +113,7 @@ def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
         return
     enough = max(_SAMPLE_BYTES, 20 * first.data.find(b"\n"))
     text = first.data[: first.data.find(b"\n", enough) + 1 or None].decode()
-    if "\0" in text:
+    if text.count("\0") > 1 + len(text) // 200:
         raise InputError(
             f"{source.name} is not a table: it is binary, or it needs --encoding utf-16-le."
         )
@@ -130,15 +130,10 @@ def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
         columns=dict.fromkeys(layout.names),
         decimal=dialect.decimal,
     )
-    title = [
-        Remark(
-            "Title lines skipped",
-            layout.title_records,
-            place(source.name, first.first_line + sample[0][0]),
-        )
-    ]
     head_lines = sample[layout.skip][0] if layout.skip < len(sample) else text.count("\n")
-    start = replace(blank, remarks=title if layout.title_records else [])
+    start = replace(
+        blank, remarks=layout.remarks(source.name, [first.first_line + at for at, _ in sample])
+    )
     for block, following in pairwise(chain([_without_lines(first, head_lines)], blocks, [None])):
         assert block is not None
         yield partial(_parse_block, start, block, dialect, layout, following is None, options)

@@ -34,12 +34,14 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TableChunk:
                 cause = "it has several labels, and only one class a row is learned"
                 remarks.append(malformed(source, block.first_line + line, cause, options))
             kept &= ~several
+    is_plain = options.labels_optional and labels.null_count == len(labels)
     chunk = TableChunk(
         source=source,
         lines=block.first_line + np.arange(block.line_count),
         progress=block.progress,
         remarks=remarks,
-        columns={"label": labels, "text": texts},
+        columns={"text": texts} if is_plain else {"label": labels, "text": texts},
+        has_header=not is_plain,
         text_columns=("text",),
     )
     return chunk if kept.all() else chunk.take(np.flatnonzero(kept))

@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.spellings import name_key
 from rosenblatt.files.chunks import Chunk, Parse, ReadOptions, TableChunk
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import text_blocks
@@ -43,6 +44,18 @@ def _is_vowpal(lines: list[str]) -> bool:
     return not all(re.fullmatch(r"[^|]*(?:\| *\S* *){2,}", line) for line in lines)
 
 
+def _is_table(lines: list[str], options: ReadOptions) -> bool:
+    """Tells a table from plain lines, which may have commas too, by what the model knows."""
+    known = {name_key(name) for name in (*options.expected_names, *options.expected_labels)}
+    cells = [[name_key(cell.strip(' "')) for cell in re.split("[,;\t]", line)] for line in lines]
+    if options.expected_format != "fasttext":
+        return any(
+            len(row) > 1 and "\t" not in line for row, line in zip(cells[:1], lines, strict=False)
+        )
+    named = bool(cells) and bool(set(cells[0]) & set(map(name_key, options.expected_names)))
+    return named or sum(len(row) > 1 and bool(known & set(row)) for row in cells) > len(cells) / 2
+
+
 def detect_format(source: Source, options: ReadOptions) -> str:
     with source.open() as stream:
         if binary := _MAGIC.get(stream.read(4)):
@@ -54,16 +67,18 @@ def detect_format(source: Source, options: ReadOptions) -> str:
     block = next(text_blocks(source, options.encoding, 1 << 16), None)
     lines = block.data.decode().split("\n") if block else []
     lines = [line[:10_000] for line in lines if line.strip() and line.lstrip()[0] != "#"][:100]
-    if suffix == "json" and lines and not _FIRST_WORDS["jsonl"].match(lines[0]):
+    if suffix.startswith("json") and lines and not _FIRST_WORDS["jsonl"].match(lines[0]):
         raise InputError(
             f"{source.name} is one JSON document. Write one object a line (JSON Lines)."
         )
     for name, pattern in _FIRST_WORDS.items():
         if sum(bool(pattern.match(line)) for line in lines) > len(lines) / 2:
-            if name != "vw" or (suffix not in ("csv", "tsv", "psv") and _is_vowpal(lines)):
-                return name
-    is_table = suffix in ("csv", "tsv") or any("," in line for line in lines[:1])
-    return "csv" if is_table else options.expected_format or "csv"
+            if name == "vw" and (suffix in ("csv", "tsv", "psv") or not _is_vowpal(lines)):
+                continue
+            return name
+    if suffix in ("csv", "tsv") or not options.expected_format or _is_table(lines, options):
+        return "csv"
+    return options.expected_format
 
 
 def _finished(parse: Parse, before: float, share: float, options: ReadOptions) -> Chunk:

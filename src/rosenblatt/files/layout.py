@@ -14,7 +14,7 @@ from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import LABEL_NAMES, is_missing, looks_numeric, name_key
 from rosenblatt.core.strings import Strings
-from rosenblatt.files.chunks import MAX_COLUMNS, ReadOptions, TableChunk
+from rosenblatt.files.chunks import MAX_COLUMNS, ReadOptions, Remark, TableChunk, place
 
 Record = list[str]
 
@@ -28,18 +28,25 @@ class Layout:
     fields: int  # in each record
     names: list[str]  # fewer than `fields`, if the last columns are unnamed and nearly empty
     header: Record | None
+    header_at: int | None
 
-    @property
-    def title_records(self) -> int:
-        return self.skip - (self.header is not None)
+    def remarks(self, source: str, lines: Sequence[int]) -> list[Remark]:
+        """What was skipped, given the line of each record."""
+        count = self.skip - (self.header is not None)
+        where = place(source, lines[self.header_at == 0] if count else 0)
+        return [Remark("Lines of titles or units skipped", count, where)] if count else []
+
+
+def check_width(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Write data this wide as svmlight."
+        )
 
 
 def distinct_names(cells: Sequence[str]) -> list[str]:
-    if len(cells) > MAX_COLUMNS:
-        raise InputError(
-            f"The table has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Write data this wide as svmlight."
-        )
+    check_width(len(cells))
     names, seen = [], Counter[str]()
     for position, cell in enumerate(cells, 1):
         name = " ".join(cell.split()) or f"column {position}"
@@ -67,6 +74,7 @@ def _header_vote(first: str, below: list[str]) -> int:
 def _is_header(source: str, first: Record, body: list[Record], options: ReadOptions) -> bool:
     if options.header is not None:
         return options.header
+    body = [row for row in body if row != first] or body  # joined files repeat their header
     columns = [[row[at] for row in body if at < len(row)] for at in range(min(len(first), 300))]
     expected = {name_key(name) for name in (*options.expected_names, *LABEL_NAMES[:3])}
     for at, cell in enumerate(first):
@@ -82,7 +90,9 @@ def _is_header(source: str, first: Record, body: list[Record], options: ReadOpti
     votes = [_header_vote(cell, column) for cell, column in zip(first, columns, strict=False)]
     if sum(vote > 0 for vote in votes) > 1 and _counts_up(first):
         return True
-    if sum(votes) or not body or options.labels_optional:
+    if options.labels_optional:  # a header would most likely have had a name that the model knows
+        return sum(votes) > 1
+    if sum(votes) or not body:
         return sum(votes) > 0
     raise InputError(
         f"{source}: cannot tell whether the first row ({', '.join(first[:4])[:80]}) holds names "
@@ -96,6 +106,19 @@ def _counts_up(cells: Record) -> bool:
     return len(numbers) > 2 and len(set(np.diff(numbers))) == 1 and numbers[1] > numbers[0]
 
 
+def _holds_units(rows: list[Record]) -> bool:
+    """Whether the first of the rows has words, such as (kg), only above numbers."""
+    if len(rows) < 5 or any(map(looks_numeric, rows[0])):
+        return False
+    columns = zip(rows[0], *(row for row in rows[1:50] if len(row) == len(rows[0])), strict=True)
+    votes = [(_header_vote(first, below), first) for first, *below in columns]
+    units = [first for vote, first in votes if vote == 2]
+    bracketed = any(unit[0] in "([" for unit in units)
+    return all(vote >= 0 for vote, _ in votes) and (
+        len(units) > 1 or bracketed or len(units) == sum(map(bool, rows[0])) > 0
+    )
+
+
 def usual_length(records: Sequence[Record]) -> int:
     counts = Counter(len(record) for record in records if any(record))
     return max(counts, key=lambda length: (counts[length] * min(length, 3), length), default=0)
@@ -105,6 +128,7 @@ def find_layout(source: str, records: Sequence[Record], options: ReadOptions) ->
     """`records` is the start of the file, with no blank ones."""
     rows = [[cell.strip() for cell in record] for record in records]
     fields = usual_length(rows)
+    check_width(fields)
     filled = np.array([[bool(cell) for cell in row] for row in rows if len(row) == fields])
     share = filled[len(filled) // 4 :].mean(axis=0)
     usual = [at for at in range(1, fields) if share[at] > 0.5] or [0]
@@ -137,7 +161,10 @@ def find_layout(source: str, records: Sequence[Record], options: ReadOptions) ->
     while width > 1 and not first[width - 1] and share[width - 1] <= (0.1 if header else 0):
         width -= 1
     names = distinct_names((header or [""] * fields)[:width])
-    return Layout(start + (header is not None), fields, names, header)
+    units = header is not None and _holds_units(rows[start + 1 :])
+    return Layout(
+        start + (header is not None) + units, fields, names, header, start if header else None
+    )
 
 
 def _rows_matching(columns: list[Strings], cells: Record) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, place
+from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk
 from rosenblatt.files.dialect import SAMPLE_RECORDS, decimal_mark
 from rosenblatt.files.layout import columns_of, find_layout, tidy
 from rosenblatt.files.sources import Source
@@ -49,8 +49,5 @@ def sheet_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
     )
     if sheet:
         chunk.remarks.append(Remark("Sheets read (--sheet picks another)", 1, repr(sheet)))
-    if layout.title_records:
-        chunk.remarks.append(
-            Remark("Title lines skipped", layout.title_records, place(source.name, lines[0]))
-        )
+    chunk.remarks.extend(layout.remarks(source.name, list(rows)))
     yield lambda: tidy(chunk, columns_of(records[layout.skip :], layout.fields), layout, True)

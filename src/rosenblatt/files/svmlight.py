@@ -152,7 +152,8 @@ def _has_no_labels(block: Block, options: ReadOptions) -> bool:
     lines = [line.split(b"#")[0].split() for line in block.data[:65536].split(b"\n")[:200]]
     heads = [words[0].decode(errors="replace").partition(":") for words in lines if words]
     pairs = all(colon and head.isdigit() for head, colon, _ in heads)
-    return pairs and not options.weighted_labels >= {head for head, _, _ in heads}
+    are_labels = options.expected_labels >= {head for head, _, _ in heads}
+    return pairs and not (options.expects_weights and are_labels)
 
 
 def svmlight_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:

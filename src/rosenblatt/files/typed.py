@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, malformed
-from rosenblatt.files.layout import distinct_names
+from rosenblatt.files.layout import check_width, distinct_names
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block, text_blocks
 
@@ -94,7 +94,7 @@ def _json_by_line(source: str, block: Block, options: ReadOptions) -> TableChunk
         elif text.strip():
             remarks.append(malformed(source, line, "it is not one JSON object", options))
     names = dict.fromkeys(name for row in rows for name in row)
-    distinct_names(list(names))  # refuses too many before they are spread over every row
+    check_width(len(names))
     columns = _named((name, _arrow_column([row.get(name) for row in rows])) for name in names)
     return TableChunk(
         source=source,

@@ -9,10 +9,11 @@ from numpy.typing import DTypeLike
 from rosenblatt.core.arrays import not_finite
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import StopReason
+from rosenblatt.core.machine import aligned_zeros
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array, Batch, Csr, Rows, rows_per_slice
 from rosenblatt.perceptron import rule
-from rosenblatt.perceptron.plane import Plane, laid_out_for
+from rosenblatt.perceptron.plane import Plane
 from rosenblatt.perceptron.stopping import Stopping
 
 DEFAULT_MARGIN = 3.0
@@ -30,16 +31,26 @@ def _units(n_classes: int) -> int:
     return 1 if n_classes <= 2 else n_classes
 
 
+def _renumber(old: Array, new: Array, places: Array) -> None:
+    """Copy the rows of units from `old` to `new`, where class i has become class places[i]."""
+    if len(new) == 1:
+        new[:] = -old if len(places) and places[0] == 1 else old
+    elif len(old) == 1:  # the shared unit votes for its second class and against its first
+        new[places] = np.concatenate([-old, old])[: len(places)]
+    elif (places == np.arange(len(old))).all():
+        new[: len(old)] = old
+    else:
+        new[places] = old
+
+
 class PerceptronLearner:
     kind = "perceptron"
 
     def __init__(self, settings: Settings, dtype: DTypeLike, budget: int | None = None) -> None:
         self.settings = settings
         self.n_columns = self.n_classes = self.passes = 0
-        no_weights = np.zeros((1, 0), dtype)
-        self._state = rule.State(
-            no_weights, np.zeros(1, dtype), no_weights, np.zeros(1), np.zeros(4)
-        )
+        no_weights = np.zeros((1 + settings.average, 0), dtype)
+        self._state = rule.State(no_weights, np.zeros(1, dtype), np.zeros(1), np.zeros(4))
         self._plane: Plane | None = None
         self.stop_reason: StopReason | None = None
         self.begin(budget)
@@ -66,7 +77,13 @@ class PerceptronLearner:
     def live(self) -> Plane:
         """The weights that the rule is updating. Write to them to start from other weights."""
         self._plane = None
-        return Plane(self._state.weights[:, : self.n_columns], self._state.bias)
+        return Plane(
+            self._state.weights[: len(self._state.bias), : self.n_columns], self._state.bias
+        )
+
+    @property
+    def _sums(self) -> Array:
+        return self._state.weights[len(self._state.bias) :, : self.n_columns]
 
     @property
     def plane(self) -> Plane:
@@ -74,7 +91,7 @@ class PerceptronLearner:
         if self._plane is None:
             weights, bias = self.live
             if self.settings.average and self.visits and self.stop_reason != "converged":
-                averaged = self._state.sums[:, : self.n_columns] / -self.visits
+                averaged = self._sums / -self.visits
                 averaged += weights
                 bias = (bias - self._state.bias_sums / self.visits).astype(bias.dtype)
                 self._plane = Plane(averaged, bias)
@@ -87,48 +104,39 @@ class PerceptronLearner:
 
     def grow(self, n_columns: int, n_classes: int, places: Array | None = None) -> None:
         """Make room. `places` gives each old class's new number, if they do not keep theirs."""
-        units, room = self._state.weights.shape
-        if places is not None or _units(n_classes) != units or n_columns > room:
+        room = self._state.weights.shape[1]
+        if places is not None or _units(n_classes) != len(self._state.bias) or n_columns > room:
             if n_columns > room:  # spare columns keep a slowly widening stream linear in time
                 room = max(n_columns, room + room // 2)
             kept = np.arange(self.n_classes) if places is None else places
-            self._reallocate(_units(n_classes), room, kept)
+            self._reallocate(_units(n_classes), room, kept, "F")
         if (n_columns, n_classes) != (self.n_columns, self.n_classes):
             self.n_columns, self.n_classes, self._plane = n_columns, n_classes, None
 
-    def _reallocate(self, units: int, room: int, places: Array) -> None:
-        state = self._state
+    def _reallocate(self, units: int, room: int, places: Array, order: str) -> None:
+        old, copies = self._state, 1 + self.settings.average
         require_memory(
-            units * room * state.weights.itemsize * (2 + self.settings.average),
+            units * room * old.weights.itemsize * (copies + 1),
             f"Weights for {room:,} columns and {max(2, units):,} classes",
             "Use fewer columns or classes, or check that the label is the right column.",
         )
-
-        def moved(old: Array, *width: int) -> Array:
-            new = np.zeros((units, *width), old.dtype, order="F")
-            target = new[:, : old.shape[1]] if width else new
-            if units == 1:
-                target[:] = -old if len(places) and places[0] == 1 else old
-            elif len(old) == 1:  # the shared unit votes for its second class and against its first
-                target[places] = np.concatenate([-old, old])[: len(places)]
-            else:
-                target[places] = old
-            return new
-
-        sums = (
-            moved(state.sums, room) if self.settings.average else np.zeros((0, 0), state.bias.dtype)
+        weights = aligned_zeros(copies * units, room, old.bias.dtype, order)
+        new = rule.State(
+            weights, np.zeros(units, old.bias.dtype), np.zeros(units), old.tally.copy()
         )
-        self._state = rule.State(
-            moved(state.weights, room), moved(state.bias), sums, moved(state.bias_sums), state.tally
-        )
+        _renumber(self.live.weights, weights[:units, : self.n_columns], places)
+        _renumber(old.bias, new.bias, places)
+        if self.settings.average:
+            _renumber(self._sums, weights[units:, : self.n_columns], places)
+            _renumber(old.bias_sums, new.bias_sums, places)
+        self._state = new
 
-    def _lay_out(self, rows: Rows) -> rule.State:
-        state = self._state
-        if not state.weights.flags.writeable:  # joblib hands over large arrays as read-only maps
-            state = self._state = rule.State(*(np.array(array) for array in state))
-        if len(state.bias) > 1 and state.weights.flags.f_contiguous != isinstance(rows, Csr):
-            self._state = state._replace(
-                weights=laid_out_for(rows, state.weights), sums=laid_out_for(rows, state.sums)
+    def _laid_out_for(self, rows: Rows) -> rule.State:
+        weights, order = self._state.weights, "F" if isinstance(rows, Csr) else "C"
+        # joblib hands large arrays to its workers as read-only maps.
+        if not (weights.flags[order] and weights.flags.writeable):
+            self._reallocate(
+                len(self._state.bias), weights.shape[1], np.arange(self.n_classes), order
             )
         return self._state
 
@@ -136,15 +144,14 @@ class PerceptronLearner:
         return rows_per_slice(batch.rows, len(self._state.bias))
 
     def learn(self, batch: Batch, order: Array) -> None:
-        rows, state = batch.rows, self._lay_out(batch.rows)
-        units = len(state.bias)
+        rows, state = batch.rows, self._laid_out_for(batch.rows)
         importance = _ALL_EQUAL if batch.importance is None else batch.importance
         settings = float(self.settings.margin), float(self.settings.fit_intercept)
         size = self.rows_per_call(batch)
         self._plane = None
         for start in range(0, len(order), size):
             work = (rows, batch.labels, importance, order[start : start + size], state, *settings)
-            if units == 1:
+            if len(state.bias) == 1:
                 outcome = rule.learn_two_classes(*work)
             else:
                 outcome = rule.learn_many_classes(*work, np.empty_like(state.bias))
@@ -163,35 +170,31 @@ class PerceptronLearner:
         return {"mistakes": self.mistakes, "updates": self.updates, **asdict(self.settings)}
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The array "weights" has a row for each column: its weights, then its sums."""
         values = {
             "settings": asdict(self.settings),
             "passes": self.passes,
             "stop_reason": self.stop_reason,
         }
-        arrays = self._state._asdict()
-        for name in ("weights", "sums"):
-            arrays[name] = arrays[name][:, : self.n_columns].T
-        return values, arrays
+        weights = self._state.weights[:, : self.n_columns].T
+        return values, self._state._replace(weights=weights)._asdict()
 
     @classmethod
     def from_state(
         cls, values: dict[str, Any], arrays: dict[str, Array], n_columns: int, n_classes: int
     ) -> Self:
         state = rule.State(**{name: arrays[name].T for name in rule.State._fields})
-        learner = cls(Settings(**values["settings"]), state.weights.dtype)
-        learner.n_classes, learner.n_columns = n_classes, n_columns
-        units = _units(n_classes)
-        averaged = (units, n_columns) if learner.settings.average else (0, 0)
-        shapes = [(units, n_columns), (units,), averaged, (units,), (4,)]
-        dtypes = [state.weights.dtype] * 3 + [np.dtype(np.float64)] * 2
+        dtype, units = state.weights.dtype, _units(n_classes)
+        learner = cls(Settings(**values["settings"]), dtype)
+        shapes = [(units * (1 + learner.settings.average), n_columns), (units,), (units,), (4,)]
         if (
-            [(array.shape, array.dtype) for array in state]
-            != list(zip(shapes, dtypes, strict=True))
-            or state.weights.dtype not in (np.float32, np.float64)
+            [array.shape for array in state] != shapes
+            or [array.dtype for array in state] != [dtype, dtype, np.float64, np.float64]
+            or dtype not in (np.float32, np.float64)
             or not all(np.isfinite(array).all() for array in state)
         ):
             raise InputError("its weights do not fit its classes and features")
-        learner._state = state
+        learner._state, learner.n_classes, learner.n_columns = state, n_classes, n_columns
         learner.begin(None)
         learner.passes, learner.stop_reason = values["passes"], values["stop_reason"]
         return learner

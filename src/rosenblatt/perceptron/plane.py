@@ -28,15 +28,11 @@ def _score_one_unit(rows: Rows, weights: Array, bias: Array, start: int, out: Ar
 def _score_many_units(rows: Rows, weights: Array, bias: Array, start: int, out: Array) -> bool:
     finite = True
     for step in range(len(out)):
-        score_all(rows, start + step, weights, out[step])
+        score_all(rows, start + step, weights, out[step], step)
         for unit in range(len(bias)):
             out[step, unit] += bias[unit]
             finite &= math.isfinite(out[step, unit])
     return finite
-
-
-def laid_out_for(rows: Rows, weights: Array) -> Array:
-    return np.asarray(weights, order="F" if isinstance(rows, Csr) else "C")
 
 
 class Plane(NamedTuple):
@@ -46,7 +42,9 @@ class Plane(NamedTuple):
     def scores(self, rows: Rows, n_jobs: int | None = 1) -> Array:
         """The weighted sums, with shape (rows, units)."""
         count, units = row_count(rows), len(self.bias)
-        weights = self.weights if count < _FEW_ROWS else laid_out_for(rows, self.weights)
+        weights = self.weights
+        if count >= _FEW_ROWS:
+            weights = np.asarray(weights, order="F" if isinstance(rows, Csr) else "C")
         loop = _score_one_unit if units == 1 else _score_many_units
         out = np.empty((count, units), weights.dtype)
         size = rows_per_slice(rows, units) // 8 + 1

@@ -18,7 +18,7 @@ from rosenblatt.core.rows import Array, Csr
 Operation = Callable[..., Any]
 
 _ROWS_AHEAD = 8
-_BYTES_AHEAD = 1024  # of one row; the processor follows a longer one by itself
+_BYTES_AHEAD = 4096  # of one row; the processor follows a longer one by itself
 
 
 def _by_storage(dense: Operation, sparse: Operation) -> Operation:
@@ -43,12 +43,14 @@ def _fetch(array: Array, start: int, length: int) -> None:
     prefetch(array, last)
 
 
-def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array) -> None:
-    if step + _ROWS_AHEAD < len(order):
-        _fetch(rows, order[step + _ROWS_AHEAD] * rows.shape[1], rows.shape[1])
+def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array, units: int) -> None:
+    width = rows.shape[1]
+    ahead = step + (_ROWS_AHEAD if width < 256 else 2)
+    if ahead < len(order):
+        _fetch(rows, order[ahead] * width, width if width <= 1024 else 256)
 
 
-def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array) -> None:
+def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array, units: int) -> None:
     if step + 2 * _ROWS_AHEAD >= len(order):
         return
     prefetch(rows.starts, order[step + 2 * _ROWS_AHEAD])
@@ -56,10 +58,10 @@ def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array) -> No
     start, stop = rows.starts[row], rows.starts[row + 1]
     _fetch(rows.columns, start, stop - start)
     _fetch(rows.values, start, stop - start)
-    units, row = len(weights), order[step + 1]
+    row = order[step + 1]
     if units > 1:
         for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
-            _fetch(weights, rows.columns[entry] * units, units)
+            _fetch(weights, rows.columns[entry] * len(weights), units)
 
 
 def _dense_score(rows: Array, row: int, weights: Array) -> tuple[float, float]:
@@ -80,11 +82,13 @@ def _sparse_score(rows: Csr, row: int, weights: Array) -> tuple[float, float]:
     return total, square
 
 
-def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array) -> Any:
-    last = len(weights) - 1
+def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array, turn: int) -> Any:
+    last = len(scores) - 1
     square = weights.dtype.type(0)
     # Five units share each load of the input. A short final group repeats the last unit.
-    for a in range(0, last + 1, 5):
+    # Odd turns go backwards, and so begin with the weights that are still in the nearest cache.
+    for group in range(last // 5 + 1):
+        a = 5 * (last // 5 - group if turn & 1 else group)
         b, c, d, e = min(a + 1, last), min(a + 2, last), min(a + 3, last), min(a + 4, last)
         sum_a = sum_b = sum_c = sum_d = sum_e = square = weights.dtype.type(0)
         for column in range(uint64(rows.shape[1])):
@@ -99,8 +103,8 @@ def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array) -> An
     return square
 
 
-def _sparse_score_all(rows: Csr, row: int, weights: Array, scores: Array) -> Any:
-    units = uint64(len(weights))
+def _sparse_score_all(rows: Csr, row: int, weights: Array, scores: Array, turn: int) -> Any:
+    units = uint64(len(scores))
     square = weights.dtype.type(0)
     for unit in range(units):
         scores[unit] = 0

@@ -1,7 +1,8 @@
 """The perceptron learning rule, for two classes and for many.
 
-Averaging is lazy: an update made after t visits also adds t times itself to `sums`, so that the
-mean of the weights over T visits is `weights - sums / T`.
+Averaging is lazy: an update made after t visits also adds t times itself to a sum, so that the
+mean of the weights over T visits is `weights - sums / T`. The sums are further rows of the same
+array, which puts a sparse column's sums in the cache line or page of its weights.
 """
 
 import math
@@ -18,16 +19,15 @@ FINISHED = -1
 
 
 class State(NamedTuple):
-    weights: Array  # (units, columns); two classes share one unit
-    bias: Array  # (units,)
-    sums: Array  # like weights, or empty without averaging
+    weights: Array  # (units, columns), then as many rows of sums if averaging
+    bias: Array  # (units,); two classes share one unit
     bias_sums: Array  # (units,), float64
     tally: Array  # (4,), float64
 
 
 @jit(helper=True)
-def _visit(rows: Rows, labels: Array, order: Array, step: int, weights: Array) -> int:
-    look_ahead(rows, order, step, weights)
+def _visit(rows: Rows, labels: Array, order: Array, step: int, state: State) -> int:
+    look_ahead(rows, order, step, state.weights, len(state.bias))
     prefetch(labels, order[min(step + 8, len(order) - 1)])
     return order[step]  # type: ignore[no-any-return]
 
@@ -44,9 +44,9 @@ def _mean_importance(tally: Array, importance: float) -> float:
 def _move(rows: Rows, row: int, state: State, unit: int, amount: float, constant: float) -> None:
     add(rows, row, state.weights, unit, amount)
     state.bias[unit] += amount * constant
-    if state.sums.size:
+    if len(state.weights) > len(state.bias):
         late = amount * (state.tally[VISITS] - 1)
-        add(rows, row, state.sums, unit, late)
+        add(rows, row, state.weights, len(state.bias) + unit, late)
         state.bias_sums[unit] += late * constant
 
 
@@ -69,7 +69,7 @@ def learn_two_classes(
     The bias is the weight on `constant`, which is 1, or 0 for no bias.
     """
     for step in range(len(order)):
-        row = _visit(rows, labels, order, step, state.weights)
+        row = _visit(rows, labels, order, step, state)
         total, square = score(rows, row, state.weights)
         total += state.bias[0]
         if not math.isfinite(total):
@@ -103,8 +103,8 @@ def learn_many_classes(
         w[label] += x;  w[best other class] -= x
     """
     for step in range(len(order)):
-        row = _visit(rows, labels, order, step, state.weights)
-        square = score_all(rows, row, state.weights, scores)
+        row = _visit(rows, labels, order, step, state)
+        square = score_all(rows, row, state.weights, scores, step)
         label = labels[row]
         own = scores[label] + state.bias[label]
         rival, best = 0, -math.inf

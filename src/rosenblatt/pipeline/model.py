@@ -16,6 +16,7 @@ from rosenblatt.core.learning import Learner
 from rosenblatt.core.rows import Array, Csr, sparse_from_dense
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.array_encoder import ArrayEncoder
+from rosenblatt.features.columns import FEATURES
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels, spelled
 from rosenblatt.files.chunks import Chunk, ReadOptions, Remarks, TermChunk
@@ -25,7 +26,7 @@ from rosenblatt.files.typed import frame_chunk
 _FEATURES = "features."  # before the names of the encoder's arrays
 
 
-def _matrix_chunk(matrix: Any, dtype: str) -> TermChunk:
+def matrix_chunk(matrix: Any, dtype: str) -> TermChunk:
     """A matrix whose column numbers are svmlight indices."""
     matrix = matrix if is_sparse(matrix) else np.asarray(matrix, dtype)
     if matrix.ndim != 2:
@@ -74,7 +75,7 @@ class Model:
         if recipe.input == "vw":
             raise InputError("This model reads Vowpal Wabbit text. Use `rosenblatt predict`.")
         if recipe.input == "svmlight":
-            chunk: Chunk = _matrix_chunk(data, recipe.dtype)
+            chunk: Chunk = matrix_chunk(data, recipe.dtype)
         else:
             chunk = frame_chunk(data.toarray() if is_sparse(data) else data)
         rows = self.encoder.rows(self.encoder.prepare(chunk), grow=False)
@@ -88,12 +89,15 @@ class Model:
         """What the model knows of the files that it will be given."""
         recipe = self.encoder.recipe
         names = self.encoder.numeric_names + [column.name for column in self.encoder.columns]
+        kinds = [column.kind for column in self.encoder.columns if column.kind in FEATURES]
+        plain_lines = "fasttext" if kinds == ["text"] and labels_optional else None
         return replace(
             options,
-            expected_format=None if recipe.input == "table" else recipe.input,
+            expected_format=plain_lines if recipe.input == "table" else recipe.input,
             expected_names=options.expected_names + tuple(names if recipe.has_header else ()),
             labels_optional=labels_optional,
-            weighted_labels=frozenset(self.labels.names if self.training.get("weighted") else ()),
+            expected_labels=frozenset(self.labels.names),
+            expects_weights=bool(self.training.get("weighted")),
             dtype=np.dtype(recipe.dtype).type,
         )
 

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from rosenblatt.pipeline.planning import DataOptions
 from rosenblatt.pipeline.runs import Runs
 from rosenblatt.pipeline.store import RowStore, Window, concatenate
 
-_MOST_TESTED = 200_000  # held-out rows; enough for an error of a tenth of a point
+MOST_TESTED = 200_000  # held-out rows; enough for an error of a tenth of a point
 _SCORES_AT_ONCE = 1 << 22
 
 
@@ -45,6 +45,50 @@ def _differ(first: Array, later: Array) -> bool:
     first = np.pad(first, (0, len(later) - len(first)))
     distance = np.abs(first / first.sum() - later / later.sum()).sum() / 2
     return bool(distance > 0.03 + np.sqrt(len(later) / min(first.sum(), later.sum())))
+
+
+def balanced(window: Window, class_totals: Array) -> Window:
+    """The window with its rows weighted so that every class counts the same."""
+    batch = window.batch
+    balance = (class_totals.mean() / np.where(class_totals > 0, class_totals, 1))[batch.labels]
+    importance = balance if batch.importance is None else balance * batch.importance
+    return window._replace(batch=replace(batch, importance=importance))
+
+
+def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
+    wanted, step = MOST_TESTED, max(1, _SCORES_AT_ONCE // n_classes)
+    for window in windows:
+        batch = window.batch
+        held = np.flatnonzero(window.held)
+        held = held[:: 1 + len(held) // wanted]
+        for rows in (held[start : start + step] for start in range(0, len(held), step)):
+            importance = None if batch.importance is None else batch.importance[rows]
+            yield Batch(
+                take_rows(batch.rows, rows), batch.n_columns, batch.labels[rows], importance
+            )
+        wanted -= len(held)
+        if wanted < MOST_TESTED / 2:
+            return
+
+
+def assess(
+    model: Model, rehearsal: Learner | None, windows: Iterable[Window], options: TrainingOptions
+) -> Confusion:
+    """Add the held-out accuracy to the model, and its calibration if that is wanted."""
+    confusion = Confusion()
+    for batch in _held_out(windows, len(model.labels)) if rehearsal else ():
+        assert rehearsal
+        scores = rehearsal.scores(batch.rows, options.threads)
+        confusion.add(batch.labels, best_class(scores))
+        if options.probabilities and model.sharpness is None:
+            final = model.learner.scores(batch.rows, options.threads)
+            model.sharpness = calibrate(scores, final, batch.labels, batch.importance)
+    model.training["held_out"] = confusion.headline() if confusion.pairs else None
+    if options.probabilities and model.sharpness is None:
+        raise InputError(
+            "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
+        )
+    return confusion
 
 
 class _Trainer:
@@ -107,17 +151,10 @@ class _Trainer:
             self._store.spill(window)
         return is_learning
 
-    def _weighted(self, window: Window) -> Window:
-        if not self._options.balance:
-            return window
-        batch, counts = window.batch, self._class_counts
-        balance = (counts.mean() / np.where(counts > 0, counts, 1))[batch.labels]
-        importance = balance if batch.importance is None else balance * batch.importance
-        return window._replace(batch=replace(batch, importance=importance))
-
     def _learn(self, window: Window) -> None:
         options = self._options
-        self._runs.learn(self._weighted(window), len(self._examples.labels))
+        window = balanced(window, self._class_counts) if options.balance else window
+        self._runs.learn(window, len(self._examples.labels))
         if options.checkpoint and time.monotonic() - self._saved_at >= options.checkpoint_seconds:
             self._runs.wait()
             if len(self._examples.labels) > 1:
@@ -140,38 +177,6 @@ class _Trainer:
                 done += len(window.batch)
             runs.end_pass()
             passes += 1
-
-    def _held_out(self) -> Iterator[Batch]:
-        wanted, step = _MOST_TESTED, max(1, _SCORES_AT_ONCE // len(self._examples.labels))
-        for window in self._store.windows(self._options.seed, draw=-1):
-            batch = window.batch
-            held = np.flatnonzero(window.held)
-            held = held[:: 1 + len(held) // wanted]
-            for rows in (held[start : start + step] for start in range(0, len(held), step)):
-                importance = None if batch.importance is None else batch.importance[rows]
-                yield Batch(
-                    take_rows(batch.rows, rows), batch.n_columns, batch.labels[rows], importance
-                )
-            wanted -= len(held)
-            if wanted < _MOST_TESTED / 2:
-                return
-
-    def assess(self, model: Model) -> Confusion:
-        """Add the held-out accuracy to the model, and its calibration if that is wanted."""
-        rehearsal, confusion = self._runs.rehearsal, Confusion()
-        for batch in self._held_out() if rehearsal else ():
-            assert rehearsal
-            scores = rehearsal.scores(batch.rows, self._options.threads)
-            confusion.add(batch.labels, best_class(scores))
-            if self._options.probabilities and model.sharpness is None:
-                final = model.learner.scores(batch.rows, self._options.threads)
-                model.sharpness = calibrate(scores, final, batch.labels, batch.importance)
-        model.training["held_out"] = confusion.headline() if confusion.pairs else None
-        if self._options.probabilities and model.sharpness is None:
-            raise InputError(
-                "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
-            )
-        return confusion
 
     def model(self) -> Model:
         examples = self._examples
@@ -229,4 +234,5 @@ def train(
                 trainer.finish_passes(first_is_done)
                 model = trainer.model()
                 model.sharpness = resumed.sharpness if resumed else None
-                return Trained(model, trainer.assess(model), notes)
+                windows = store.windows(options.seed, draw=-1)
+                return Trained(model, assess(model, runs.rehearsal, windows, options), notes)

@@ -1,0 +1,129 @@
+"""File to saved model, and to predictions, as whole processes. Peers are in peers.py.
+
+The inputs are generated once, in ROSENBLATT_SCRATCH (3.2 GB); `memory` spills 8 GB more.
+"""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import synthetic
+from harness import SCRATCH, duration, real_data, report, report_speed, run
+
+ROSENBLATT = str(Path(sys.executable).with_name("rosenblatt"))
+PEER = (sys.executable, Path(__file__).with_name("peers.py"))
+MODEL, OUT = SCRATCH / "model", SCRATCH / "predictions"
+
+
+def measured(*command):
+    """Seconds, and peak resident memory in bytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def ours(verb, *arguments):
+    return measured(ROSENBLATT, verb, *arguments, "--quiet")
+
+
+def our_accuracy(test):
+    printed = subprocess.check_output([ROSENBLATT, "evaluate", MODEL, test, "--json", "--quiet"])
+    return json.loads(printed)["accuracy"]
+
+
+def compare(work, peer, data, passes, must, peer_data=None, predict=True):
+    train, test = data
+    peer_train, peer_test = peer_data or data
+    ours("train", test, "-o", MODEL, "--passes", 1)  # compiles
+    ours("predict", MODEL, test, "-o", OUT)
+    our_time = ours("train", train, "-o", MODEL, "--passes", passes)[0]
+    peer_model = SCRATCH / f"{peer}.model"
+    peer_time = once(*PEER, peer, "train", peer_train, peer_model, passes)
+    report_speed(f"{work}, {passes} pass{'es' * (passes > 1)}, {peer}", our_time, peer_time, must)
+    measured(*PEER, peer, "predict", peer_test, peer_model, OUT)
+    labels = synthetic.labels_of(test)
+    mine, theirs = our_accuracy(test), np.mean(np.array(OUT.read_text().split()) == labels)
+    target = ("no worse", mine >= theirs) if peer == "vw" else ("", None)
+    report("- test accuracy", f"{mine:.4f}", f"{theirs:.4f}", "", *target)
+    if predict:
+        peer_time = once(*PEER, peer, "predict", peer_train, peer_model, OUT)
+        report_speed("- predict", ours("predict", MODEL, train, "-o", OUT)[0], peer_time, 2)
+
+
+@functools.cache
+def once(*command):
+    return measured(*command)[0]
+
+
+def sparse(passes):
+    vowpal = synthetic.sparse("vw")
+    for form, data in (("VW", vowpal), ("svmlight", synthetic.sparse("svm"))):
+        compare(f"1 GB of {form}", "vw", data, passes, 2, vowpal, predict=passes == 1)
+
+
+def sparse_once():
+    sparse(1)
+
+
+def sparse_five():
+    sparse(5)
+
+
+def text_hashing():
+    compare("100 MB of text, 20 classes", "hashing", synthetic.text(), 5, 8)
+
+
+def text_fasttext():
+    compare("100 MB of text, 20 classes", "fasttext", synthetic.text(), 5, 2)
+
+
+def table():
+    compare("1 GB of mixed CSV", "pandas", synthetic.table(), 5, 3)
+
+
+def memory():
+    for form, (path, _) in (("svmlight", synthetic.sparse("svm")), ("CSV", synthetic.table())):
+        for copies in (1, 10):  # the same file, given ten times, is 10 GB of input
+            seconds, peak = ours("train", *[path] * copies, "-o", MODEL, "--passes", 2)
+            result = f"peak {peak / 1e6:,.0f} MB"
+            report(
+                f"{copies} GB of {form}, 2 passes",
+                duration(seconds),
+                "",
+                result,
+                "1 GB",
+                peak < 1e9,
+            )
+
+
+def accuracy():
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+
+    from rosenblatt import Perceptron, TextFeatures
+
+    banking = ("banking77_train.csv", "banking77_test.csv", "--label", "category")
+    for work, (train, test, *options), must in (
+        ("adult, raw files", ("adult.data.gz", "adult.test.gz"), 0.850),
+        ("banking77", banking, 0.895),
+        ("banking77, --char-ngrams", (*banking, "--char-ngrams"), 0.895),
+    ):
+        ours("train", real_data(train), "-o", MODEL, *options)
+        score = our_accuracy(real_data(test))
+        report(f"Test accuracy, {work}", f"{score:.4f}", "", "", must, score >= must)
+    lines = real_data("sms_spam_collection.tsv").read_text().split("\n")
+    labels, texts = map(list, zip(*(line.split("\t") for line in lines), strict=True))
+    score = cross_val_score(make_pipeline(TextFeatures(), Perceptron()), texts, labels).mean()
+    report("Accuracy, SMS spam, 5-fold", f"{score:.4f}", "", "", 0.98, score >= 0.98)
+
+
+if __name__ == "__main__":
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    run(sparse_once, sparse_five, text_hashing, text_fasttext, table, memory, accuracy)

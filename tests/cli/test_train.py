@@ -1,0 +1,248 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from rosenblatt import Perceptron, TextFeatures, load
+
+PROGRAM = Path(sys.executable).with_name("rosenblatt")
+
+
+@pytest.fixture
+def people(cli):
+    random = np.random.default_rng(0)
+    age, job = random.integers(20, 70, 400), random.choice(["cook", "nurse", "pilot"], 400)
+    rich = (age > 45) | (job == "pilot")
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(400) + 900,
+            "age": age,
+            "job": job,
+            "class": np.where(rich, "rich", "poor"),
+        }
+    )
+    frame.to_csv("people.csv", index=False)
+    return frame
+
+
+def predictions(cli, *arguments):
+    return [row["prediction"] for row in cli("predict", *arguments).csv]
+
+
+def test_train_evaluate_predict_inspect(cli, people):
+    trained = cli("train", "people.csv", "-o", "model", "--json")
+    facts = trained.json
+    assert (facts["rows"], facts["features"], facts["classes"]) == (400, 4, ["poor", "rich"])
+    assert facts["held_out"]["accuracy"] > 0.95 > 0.75 > facts["held_out"]["baseline"]
+    assert "Label: class" in trained.err
+    assert "identifiers: id" in trained.err
+    assert load("model").learner.visits == 400 * facts["passes"]
+    predicted = predictions(cli, "model", "people.csv")
+    evaluated = cli("evaluate", "model", "people.csv", "--json").json
+    assert evaluated["accuracy"] == np.mean(predicted == people["class"])
+    assert sum(pair["rows"] for pair in evaluated["confusion"]) == 400
+    weights = cli("inspect", "model", "--json").json["weights"]
+    assert (weights[0]["class"], weights[0]["feature"], weights[0]["weight"] > 0) == (
+        "rich",
+        "job=pilot",
+        True,
+    )
+    for same in (people, pl.DataFrame(people.to_dict("list")), people[["age", "job"]].to_numpy()):
+        assert load("model").predict(same).tolist() == predicted
+
+
+def test_predict_takes_other_orders_and_unseen_values(cli, people):
+    cli("train", "people.csv", "-o", "model", "--probabilities")
+    Path("new.csv").write_text("JOB;Age;ref\nastronaut;69;=1+1\nCook;21,5;-1\npilot;;007\n")
+    rows = cli("predict", "model", "new.csv", "--keep", "ref", "--top", 2, "--explain").csv
+    assert [(row["ref"], row["prediction"]) for row in rows] == [
+        ("'=1+1", "rich"),
+        ("-1", "poor"),
+        ("007", "rich"),
+    ]
+    assert float(rows[0]["probability"]) + float(rows[0]["probability_2"]) == pytest.approx(1)
+    assert rows[2]["explanation"].startswith("job=pilot (+")
+    Path("one.csv").write_text("66,cook\n")
+    assert predictions(cli, "model", "one.csv") == ["rich"]
+    Path("less.csv").write_text("age,height\n5,1\n")
+    assert "needs: job" in cli("predict", "model", "less.csv").err
+
+
+def test_evaluate_reports_other_spellings_and_unknown_labels(cli, people):
+    cli("train", "people.csv", "-o", "model")
+    Path("test.csv").write_text(
+        "age,job,class\n69,pilot,Rich.\n20,cook,poor\n20,cook,middling\n20,cook,\n"
+    )
+    facts = cli("evaluate", "model", "test.csv", "--json").json
+    assert (facts["rows"], facts["accuracy"]) == (3, 2 / 3)
+    assert (facts["matched_labels"], facts["unknown_labels"]) == ({"Rich.": "rich"}, ["middling"])
+
+
+def test_positive_balance_and_weight(cli, people):
+    facts = cli(
+        "train",
+        "people.csv",
+        "-o",
+        "model",
+        "--label",
+        "JOB",
+        "--positive",
+        "Pilot",
+        "--balance",
+        "--json",
+    ).json
+    assert facts["classes"] == ["not Pilot", "Pilot"]
+    assert cli("evaluate", "model", "people.csv", "--json").json["per_class"][1]["recall"] > 0.7
+    assert (
+        "No row has the label 'monk'"
+        in cli("train", "people.csv", "-o", "m", "--positive", "monk").err
+    )
+    Path("weighted.csv").write_text("x,w,y\n" + "1,9,a\n1,1,b\n1,1,b\n" * 20)
+    cli("train", "weighted.csv", "-o", "model", "--weight", "w")
+    assert set(predictions(cli, "model", "weighted.csv")) == {"a"}
+
+
+def test_classic_is_the_textbook_rule(cli):
+    random = np.random.default_rng(1)
+    X, y = random.normal(5, 3, (50, 3)), random.integers(2, size=50)
+    np.savetxt("rows.txt", np.column_stack([X, y]))
+    facts = cli("train", "rows.txt", "-o", "model", "--classic", "--passes", 7, "--json").json
+    textbook = Perceptron(average=False, margin=0, shuffle=False, max_iter=7).fit(X, y)
+    assert (facts["passes"], facts["mistakes"], facts["stop_reason"]) == (
+        7,
+        textbook.n_mistakes_,
+        "budget",
+    )
+    np.testing.assert_allclose(load("model").decision_function(X), textbook.decision_function(X))
+
+
+def test_svmlight_indices_are_names(cli):
+    Path("rows").write_text(f"+1 0:1 {2**64 - 1}:500\n-1 0:1 7:1\n" * 5)
+    assert cli("train", "rows", "-o", "model", "--json").json["features"] == 3
+    assert str(2**64 - 1) in cli("inspect", "model").out
+    Path("new").write_text(f"7:1 99:5\n{2**64 - 1}:500\n")
+    assert predictions(cli, "model", "new") == ["-1", "1"]
+    assert load("model").predict(scipy.sparse.csr_array(np.eye(9)[7:8])).tolist() == [-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("a,b,y\n" + "p,u,0\np,v,1\nq,u,1\nq,v,0\n" * 3, "a=p * b=u"),
+        ("a,b,y\n" + "-1,-1,0\n-1,1,1\n1,-1,1\n1,1,0\n" * 3, "a * b"),
+        ("0 |a p |b u\n1 |a p |b v\n1 |a q |b u\n0 |a q |b v\n" * 3, "a^p * b^u"),
+    ],
+)
+def test_a_cross_learns_xor(cli, text, name):
+    Path("rows").write_text(text)
+    plain = cli("train", "rows", "-o", "model", "--json")
+    assert not plain.json["converged"]
+    assert "rosenblatt check" in plain.err
+    assert cli("train", "rows", "-o", "model", "--cross", "a,b", "--json").json["converged"]
+    assert name in cli("inspect", "model").out
+
+
+def test_vowpal_tags_and_fasttext_in_several_files(cli):
+    Path("rows.vw").write_text("1 'first |w good\n-1 2 second|w bad\n'third |w good\n")
+    assert cli("train", "rows.vw", "-o", "model", "--json").json["rows"] == 2
+    assert cli("predict", "model", "rows.vw").out == "tag,prediction\nfirst,1\nsecond,-1\nthird,1\n"
+    Path("a.txt").write_text("__label__up very good\n\n__label__up good\n")
+    Path("b.txt").write_text("very bad __label__down\n")
+    assert cli("train", "*.txt", "-o", "model", "--json").json["classes"] == ["down", "up"]
+    Path("plain").write_text("so good, really\nbad bad\n")
+    assert predictions(cli, "model", "plain") == ["up", "down"]
+
+
+def test_a_model_fitted_in_python_serves_the_command_line(cli):
+    Perceptron().fit(pd.DataFrame({"a": [0, 1.0], "b": [1.0, 0]}), [1.0, 2.0]).save("model")
+    Path("table.csv").write_text("b,a,label\n0,1,2\n1,0,1\n")
+    Path("rows.svm").write_text("2 0:1 9:1\n1 1:1\n")
+    for name in ("table.csv", "rows.svm"):
+        assert predictions(cli, "model", name) == ["2", "1"]
+        assert cli("evaluate", "model", name, "--json").json["accuracy"] == 1
+
+
+def test_text_stays_text_on_the_terminal(cli):
+    Path("rows.csv").write_text("x\x1b[2J,label\n1,\x1b]0;hi\x07\n2,[bold]b\n")
+    printed = [
+        cli("train", "rows.csv", "-o", "m"),
+        cli("inspect", "m"),
+        cli("evaluate", "m", "rows.csv"),
+    ]
+    assert all("[bold]b" in one.out and "\x1b" not in one.out + one.err for one in printed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train absent.csv -o model", "No file matches absent.csv"),
+        ("train people.csv -o people.csv", "also an input"),
+        ("train people.csv -o no/folder", "cannot be written"),
+        ("train people.csv -o model --label wealth", "no column 'wealth'"),
+        ("train people.csv -o model --delimiter ab", "one character"),
+        ("predict people.csv people.csv", "not a rosenblatt model"),
+        ("inspect absent", "absent: No such file"),
+    ],
+)
+def test_mistakes_get_a_message_and_exit_code_2(cli, people, arguments, cause):
+    outcome = cli(*arguments.split())
+    assert (outcome.code, cause in outcome.err, "Traceback" in outcome.err) == (2, True, False)
+    assert [path.name for path in Path().iterdir()] == ["people.csv"]
+
+
+def test_stdin_and_a_closed_pipe(people):
+    text = Path("people.csv").read_bytes()
+    subprocess.run([PROGRAM, "train", "-", "-o", "model"], input=text, check=True)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [PROGRAM, "predict", "model", "-"], input=text, stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert b"Error" not in done.stderr
+
+
+def test_ctrl_c_exits_with_130_and_keeps_the_older_model(people):
+    Path("model").write_text("older")
+    endless = ["--label", "job", "--passes", "1000000000", "--checkpoint-every", "0"]
+    with subprocess.Popen([PROGRAM, "train", "people.csv", "-o", "model", *endless]) as process:
+        while not Path("model.checkpoint").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, Path("model").read_text()) == (130, "older")
+    assert load("model.checkpoint").learner.visits > 0
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "options", "least"),
+    [
+        ("adult.data.gz", "adult.test.gz", [], 0.850),
+        ("banking77_train.csv", "banking77_test.csv", ["--label", "category"], 0.895),
+    ],
+)
+def test_accuracy_on_real_files(cli, data, train, test, options, least):
+    cli("train", data / train, "-o", "model", *options)
+    assert cli("evaluate", "model", data / test, "--json").json["accuracy"] >= least
+
+
+def test_accuracy_on_spam(cli, data):
+    lines = (data / "sms_spam_collection.tsv").read_text().split("\n")
+    labels, texts = zip(*(line.split("\t") for line in lines), strict=True)
+    assert (
+        cross_val_score(
+            make_pipeline(TextFeatures(), Perceptron()), list(texts), list(labels)
+        ).mean()
+        > 0.98
+    )
+    cli("train", data / "sms_spam_kaggle.csv", "--label", "v1", "-o", "model")
+    assert "v2:£" in cli("inspect", "model").out

@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rosenblatt.core.atomic import atomic_write
+from rosenblatt.core.learning import hold_out
+from rosenblatt.core.shuffling import shuffled
+
+
+@given(st.integers(0, 300_000), st.integers(-(2**70), 2**70))
+def test_a_shuffle_is_a_permutation(count, seed):
+    np.testing.assert_array_equal(np.sort(shuffled(count, seed)), np.arange(count))
+
+
+def test_small_shuffles_are_uniform():
+    counts = Counter(tuple(shuffled(3, 0, draw)) for draw in range(6000))
+    assert len(counts) == 6
+    assert max(abs(count - 1000) for count in counts.values()) < 120
+
+
+def test_a_fifth_of_each_class_is_held_out():
+    labels = np.repeat(np.int32([0, 1, 2]), [100, 4, 11])
+    assert np.bincount(labels[hold_out(labels, 0)]).tolist() == [20, 0, 2]
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+    path.chmod(0o600)
+
+    def interrupted():
+        with atomic_write(path) as stream:
+            stream.write(b"new")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    with atomic_write(path) as stream:
+        stream.write(b"new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_the_cache_notices_a_changed_helper(tmp_path):
+    imports = "from rosenblatt.core.jit import jit\n"
+    (tmp_path / "loop.py").write_text(f"{imports}from part import g\n@jit\ndef f(): return g()")
+    for value in (1, 22):
+        (tmp_path / "part.py").write_text(f"{imports}@jit(helper=True)\ndef g(): return {value}")
+        command = [sys.executable, "-c", "import loop; print(loop.f())"]
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == value
+
+
+def test_loops_run_with_no_folder_for_the_cache():
+    script = "from rosenblatt.core.shuffling import shuffled; print(shuffled(4, 0).sum())"
+    nowhere = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": "/dev/null/x",
+    }
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere)) == 6
+    )

@@ -1,0 +1,115 @@
+"""Data of many windows, made small by shrinking the window."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rosenblatt import load
+from rosenblatt.files import svmlight, text_blocks
+from rosenblatt.pipeline import planning, store
+
+
+@pytest.fixture(autouse=True)
+def small_windows(monkeypatch, tmp_path):
+    monkeypatch.setattr(text_blocks, "BLOCK_SIZE", 1 << 14)
+    monkeypatch.setattr(store, "WINDOW_BYTES", 1 << 16)
+    monkeypatch.setattr(store, "_PIECES_IN_A_WINDOW", 128)
+    monkeypatch.setattr(planning, "_SAMPLE_ROWS", 1000)
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+
+
+def blobs(count=20_000, classes=3):
+    random = np.random.default_rng(0)
+    y = random.integers(classes, size=count)
+    return (random.normal(size=(count, 4)) + 1.5 * np.eye(4)[y]).round(3), y
+
+
+def write_svmlight(name, X, y):
+    rows = (" ".join(f"{index}:{value}" for index, value in enumerate(row, 1)) for row in X)
+    Path(name).write_text("".join(f"{label} {row}\n" for label, row in zip(y, rows, strict=True)))
+
+
+def write_table(name, X, y):
+    pd.DataFrame(X, columns=list("abcd")).assign(label=y).to_csv(name, index=False)
+
+
+@pytest.mark.parametrize("write", [write_svmlight, write_table])
+def test_a_file_sorted_by_label_trains_as_well_as_a_shuffled_one(cli, write):
+    X, y = blobs()
+    write("mixed", X, y)
+    write("sorted", X[np.argsort(y)], np.sort(y))
+    accuracy = {}
+    for name in ("mixed", "sorted"):
+        facts = cli("train", name, "-o", "model", "--passes", 1, "--json").json
+        assert (facts["rows"], facts["passes"]) == (20_000, 1)
+        accuracy[name] = cli("evaluate", "model", "mixed", "--json").json["accuracy"]
+        assert facts["held_out"]["accuracy"] == pytest.approx(accuracy[name], abs=0.025)
+    assert accuracy["sorted"] > accuracy["mixed"] - 0.005 > 0.74
+    assert not list(Path("temporary").iterdir())
+
+
+def test_spilling_changes_nothing_in_file_order(cli, monkeypatch):
+    write_svmlight("rows", *blobs())
+    command = ("train", "rows", "--classic", "--passes", 3, "-o")
+    cli(*command, "spilled")
+    monkeypatch.setattr(store, "WINDOW_BYTES", 1 << 30)
+    cli(*command, "whole")
+    np.testing.assert_array_equal(
+        *(load(name).learner.plane.weights for name in ("spilled", "whole"))
+    )
+
+
+def test_threads_change_nothing_and_later_passes_parse_nothing(cli, monkeypatch):
+    write_svmlight("rows", *blobs())
+    sizes, parse = [], svmlight._parse
+    monkeypatch.setattr(
+        svmlight, "_parse", lambda data, *rest: sizes.append(len(data)) or parse(data, *rest)
+    )
+    monkeypatch.setattr("rosenblatt.pipeline.runs._WORTH_A_THREAD", 0)
+    for jobs in (1, 3):
+        cli("train", "rows", "-o", jobs, "--passes", 4, "--jobs", jobs)
+    assert Path("1").read_bytes() == Path("3").read_bytes()
+    assert sum(sizes) == 2 * Path("rows").stat().st_size
+
+
+def test_columns_that_change_after_the_sample_are_planned_again(cli):
+    X, y = blobs()
+    late = np.arange(len(y)) >= 5000
+    table = {
+        "words later": np.where(
+            late, np.array(["red", "green", "blue"])[y], (X[:, 3] > 0).astype(int)
+        ),
+        "filled later": np.where(late, X[:, 0], np.nan),
+        "larger later": X[:, 1] * np.where(late, 1000, 1),
+        "label": y,
+    }
+    pd.DataFrame(table).to_csv("table.csv", index=False)
+    facts = cli("train", "table.csv", "-o", "model", "--json").json
+    assert list(facts["columns"].values()) == ["category", "number", "number", "label"]
+    assert load("model").encoder.columns[2].scale > 500
+
+
+def test_resuming_from_a_checkpoint(cli, monkeypatch):
+    write_table("rows.csv", *blobs())
+    Path("model").write_text("an older model")
+    windows = store.RowStore.windows
+
+    def interrupted(self, seed, draw):
+        if draw == 2:
+            raise KeyboardInterrupt
+        return windows(self, seed, draw)
+
+    command = ("train", "rows.csv", "--label", "label", "-o", "model", "--passes", 3, "--json")
+    with monkeypatch.context() as patch:
+        patch.setattr(store.RowStore, "windows", interrupted)
+        assert cli(*command, "--checkpoint-every", 0).code == 130
+    assert Path("model").read_text() == "an older model"
+    assert load("model.checkpoint").learner.visits == 40_000
+    assert "--margin" in cli(*command, "--resume", "model.checkpoint", "--margin", 1).err
+    assert cli(*command, "--resume", "model.checkpoint").json["held_out"] is None
+    assert load("model").learner.visits == 100_000
+    assert not Path("model.checkpoint").exists()
