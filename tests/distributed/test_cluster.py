@@ -27,6 +27,13 @@ def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
     assert f"No Dask scheduler answers at {address}" in outcome.err
 
 
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:port", "nonsense://127.0.0.1:1"])
+def test_a_malformed_address(cli, address):
+    outcome = cli("train", "parts/*", "-o", "model", "--scheduler", address)
+    assert outcome.code == 2
+    assert "is not a scheduler's address" in outcome.err
+
+
 def test_a_scheduler_without_workers(start_cluster, monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE", 0.2)
     with (

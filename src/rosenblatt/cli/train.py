@@ -141,8 +141,6 @@ class Run:
             from rosenblatt.pipeline import training
 
             return training.train
-        if not self.scheduler.strip():
-            raise InputError("--scheduler is empty. Give an address, as in tcp://10.0.0.1:8786.")
         if not shuffle:
             raise InputError(
                 "--classic visits the rows in file order, which a cluster cannot do. "

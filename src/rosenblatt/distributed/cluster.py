@@ -1,5 +1,6 @@
 """The connection to a cluster, and its failures in the user's words."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -8,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.comm import get_address_host_port
 
 from rosenblatt import __version__
 from rosenblatt.core.errors import InputError
@@ -19,12 +21,28 @@ PATIENCE = 20  # seconds to wait for the scheduler, and then for its first worke
 
 def _open(address: str) -> Client:
     try:
+        get_address_host_port(address)
+    except ValueError:
+        raise InputError(
+            f"{address!r} is not a scheduler's address. Give one such as tcp://10.0.0.1:8786."
+        ) from None
+    try:
         return Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}: {str(error).rstrip('.')}. "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from error
+
+
+def _close(client: Client) -> None:
+    """Without the traceback that Dask logs if it was trying to reach a lost scheduler."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = was_disabled
 
 
 def _current() -> Any:
@@ -53,7 +71,7 @@ def connected(scheduler: str | Client | None) -> Iterator[Client]:
     with ExitStack() as stack:
         if isinstance(scheduler, str):
             client = _open(scheduler)
-            stack.callback(client.close)
+            stack.callback(_close, client)
         else:
             client = scheduler or _current()
         _check_workers(client)

@@ -51,7 +51,7 @@ class Change:
     """What some shards changed, in a form that can be added up in any grouping."""
 
     positions: Array  # in `Shared.weights`, flattened
-    visits: Array  # of the shards that changed each position
+    visits: Array  # of the shards that changed each position; one number for one shard
     moves: Array  # the sum of each shard's move times its visits
     delays: Array  # the sum of each update times the visits that came before it in its pass
     tally: Array
@@ -126,9 +126,9 @@ def one_pass(shard: Narrowed, shared: Shared, visiting: Visiting, draw: int) -> 
     learner = _learner_at(own)
     learner.learn(batch, order[~window.held[order]] if visiting.skips_held else order)
     change, units = _change_from(own, learner), shared.weights.shape[1]
-    column, unit = np.divmod(change.positions, units)
-    positions = (columns[column] * units + unit).astype(np.min_scalar_type(shared.weights.size))
-    return replace(change, positions=positions)
+    column = change.positions // units
+    positions = change.positions + (columns[column] - column) * units
+    return replace(change, positions=positions.astype(np.min_scalar_type(shared.weights.size)))
 
 
 def _change_from(start: Shared, learner: PerceptronLearner) -> Change:
@@ -140,22 +140,24 @@ def _change_from(start: Shared, learner: PerceptronLearner) -> Change:
     positions = np.flatnonzero((after != before) | (sums != 0))
     moves, tally = after[positions] - before[positions], ledger.tally - start.tally
     visits, delays = float(tally[VISITS]), sums[positions] - moves * float(start.tally[VISITS])
-    return Change(positions, np.full_like(moves, visits), moves * visits, delays, tally)
+    return Change(positions, np.array(visits, moves.dtype), moves * visits, delays, tally)
 
 
 def added(*changes: Change) -> Change:
-    positions, places = np.unique(
-        np.concatenate([change.positions for change in changes]), return_inverse=True
-    )
-
-    def total(parts: list[Array]) -> Array:
-        return np.bincount(places, np.concatenate(parts), len(positions)).astype(parts[0].dtype)
-
+    # Adding into arrays as long as the model is several times faster than sorting the positions.
+    length = 1 + max(int(change.positions.max(initial=0)) for change in changes)
+    visits, moves, delays = np.zeros((3, length), changes[0].moves.dtype)
+    for change in changes:
+        positions = change.positions.astype(np.intp)
+        np.add.at(visits, positions, change.visits)
+        np.add.at(moves, positions, change.moves)
+        np.add.at(delays, positions, change.delays)
+    changed = np.flatnonzero(visits > 0)
     return Change(
-        positions,
-        total([change.visits for change in changes]),
-        total([change.moves for change in changes]),
-        total([change.delays for change in changes]),
+        changed.astype(changes[0].positions.dtype),
+        visits[changed],
+        moves[changed],
+        delays[changed],
         np.sum([change.tally for change in changes], axis=0),
     )
 

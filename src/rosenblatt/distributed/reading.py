@@ -108,7 +108,7 @@ def _uses_and_peaks(batch: Batch | None, encoder: Encoder, scaled: bool) -> tupl
     if batch is None or not isinstance(batch.rows, Csr):
         return np.zeros(0, np.int64), peaks
     _, columns, values = batch.rows
-    if scaled:
+    if scaled and max(values.max(initial=0), -values.min(initial=0)) > 1:
         large = np.flatnonzero(np.abs(values) > 1)
         np.maximum.at(peaks, columns[large], np.abs(values[large]))
     return np.bincount(columns, minlength=len(encoder))[len(encoder.numeric_names) :], peaks
