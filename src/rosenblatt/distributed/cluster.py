@@ -9,7 +9,8 @@ from importlib.metadata import version
 from typing import Any
 
 from distributed import Client, KilledWorker
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
+from distributed.comm.core import CommClosedError
 
 from rosenblatt import __version__
 from rosenblatt.core.errors import InputError
@@ -82,7 +83,7 @@ def connected(scheduler: str | Client | None) -> Iterator[Client]:
                 "One task killed several workers in turn, most likely by using all their memory. "
                 "Give them a higher --memory-limit or fewer --nthreads."
             ) from error
-        except CancelledError as error:
+        except (CancelledError, CommClosedError) as error:
             raise ConnectionError("The scheduler went away, or cancelled the work.") from error
 
 
