@@ -16,6 +16,7 @@ LAYERS = [
     {"estimators", "pipeline"},
     {"report", "distributed", "loading"},
     {"cli"},
+    {"__main__"},
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}
 ONLY_IMPORTERS = {

@@ -31,7 +31,8 @@ _HOMES = {
     "check_separability": "proofs",
     "detect_separation": "proofs",
 }
-__all__ = list(_HOMES)
+# A star import must work without the extras.
+__all__ = [name for name, home in _HOMES.items() if not home.startswith("recurrent")]
 
 
 def __getattr__(name: str) -> Any:
@@ -41,4 +42,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, "__version__"]
