@@ -1,6 +1,7 @@
 """Estimator input, checked by scikit-learn's conventions but without its cost on plain arrays."""
 
-from numbers import Integral
+import math
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -88,3 +89,25 @@ def checked_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def checked_targets(y: Any, n_rows: int) -> Array:
+    """A regression's targets as float64, with shape (rows, outputs)."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    targets: Array = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    if len(targets) != n_rows:
+        raise InputError(f"X has {n_rows} rows and y has {len(targets)}. They must agree.")
+    return targets.reshape(n_rows, -1)
+
+
+def checked_count(value: Any, name: str) -> int:
+    if not (isinstance(value, Integral) and int(value) > 0):
+        raise InputError(f"{name} must be a positive integer, not {value!r}.")
+    return int(value)
+
+
+def checked_number(value: Any, name: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise InputError(f"{name} must be a number, 0 or more, not {value!r}.")
+    return float(value)
