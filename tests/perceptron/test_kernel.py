@@ -1,0 +1,76 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.datasets import make_moons
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from rosenblatt import KernelPerceptron, Perceptron
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(600, 5)) * (RANDOM.random((600, 5)) < 0.8)
+Y = (X[:, 0] * X[:, 1] > 0) + (X[:, 2] > 1).astype(int)
+
+
+def slow_reference(gram, y, importance, margin, passes):
+    """The averaged weights of each row, from the whole kernel matrix."""
+    weights, total, seen = np.zeros((len(y), 3)), 0, []
+    for row in list(range(len(y))) * passes:
+        seen.append(importance[row])
+        scores = gram[row] @ weights
+        rival = np.where(np.arange(3) == y[row], -np.inf, scores).argmax()
+        wanted = margin * gram[row, row] * np.mean(seen)
+        if scores.argmax() != y[row] or scores[y[row]] - scores[rival] < wanted:
+            weights[row, [y[row], rival]] += [importance[row], -importance[row]]
+        total = total + weights
+    return total / len(seen)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_blocks_follow_the_row_by_row_rule(kernel, storage):
+    importance = np.random.default_rng(1).uniform(0.5, 2, len(Y))
+    options = {"gamma": 0.3, "degree": 5, "coef0": 1.5}
+    gram = pairwise_kernels(X, metric=kernel, filter_params=True, **options)
+    expected = gram @ slow_reference(gram, Y, importance, 0.7, passes=3)
+    model = KernelPerceptron(kernel=kernel, margin=0.7, max_iter=3, shuffle=False, **options)
+    model.fit(storage(X), Y, sample_weight=importance)
+    for rows in (X, scipy.sparse.csr_array(X)):
+        np.testing.assert_allclose(model.decision_function(rows), expected, rtol=1e-8, atol=1e-8)
+    assert model.support_vectors_.shape[0] < model.n_updates_  # a row that returns is kept once
+    between = pairwise_kernels(X, model.support_vectors_, kernel, filter_params=True, **options)
+    np.testing.assert_allclose(between @ model.dual_coef_.T, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_degree_one_is_the_textbook_perceptron():
+    whole, textbook = np.round(3 * X), {"average": False, "margin": 0, "shuffle": False}
+    dual = KernelPerceptron(kernel="poly", degree=1, gamma=1, max_iter=4, **textbook).fit(whole, Y)
+    primal = Perceptron(max_iter=4, **textbook).fit(whole, Y)
+    assert dual.n_mistakes_ == primal.n_mistakes_ > 0
+    np.testing.assert_array_equal(dual.decision_function(whole), primal.decision_function(whole))
+
+
+@pytest.mark.parametrize(("degree", "converges"), [(2, False), (3, True)])
+def test_parity_of_three_needs_degree_three(degree, converges):
+    bits = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
+    model = KernelPerceptron(kernel="poly", degree=degree).fit(bits, bits.prod(axis=1))
+    assert model.converged_ == converges == (model.score(bits, bits.prod(axis=1)) == 1)
+
+
+def test_a_budget_bounds_memory_and_costs_little_accuracy():
+    rows, y = make_moons(24_000, noise=0.25, random_state=0)
+    model = KernelPerceptron(budget=150, gamma=3, max_iter=2).fit(rows[:99], y[:99])
+    tracemalloc.start()
+    model.fit(rows[:20_000], y[:20_000])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(model.support_vectors_) == 150
+    assert peak < 5_000_000
+    assert model.score(rows[20_000:], y[20_000:]) > 0.925  # the best possible is about 0.94
+
+
+def test_rows_far_from_the_origin_lose_no_precision():
+    rows, y = make_moons(500, noise=0.1, random_state=0)
+    far = (rows + 1e5).astype(np.float32)
+    assert KernelPerceptron().fit(far, y).score(far, y) > 0.98
