@@ -1,0 +1,1 @@
+"""Feed-forward networks. Backpropagation itself is in `backprop.py`."""

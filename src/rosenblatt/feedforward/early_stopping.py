@@ -1,0 +1,56 @@
+"""Training that watches held-out rows, and ends with the weights that did best on them."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import visiting_order
+from rosenblatt.core.rows import Array, Batch, take_rows
+from rosenblatt.core.shuffling import shuffled
+from rosenblatt.feedforward.training import NetworkLearner
+
+
+def _held_out(batch: Batch, share: float, seed: int) -> Array:
+    """That share of the rows that count; with classes, of each class, but never all of one."""
+    rows = shuffled(len(batch), seed, draw=-1)
+    rows = rows if batch.importance is None else rows[batch.importance[rows] > 0]
+    groups = batch.labels[rows] if batch.labels.ndim == 1 else np.zeros(len(rows), int)
+    counts = np.bincount(groups)
+    ranks = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+    quotas = np.minimum(np.round(share * counts), counts - 1)
+    held: Array = rows[np.argsort(groups, kind="stable")][ranks < np.repeat(quotas, counts)]
+    if not len(held):
+        raise InputError(
+            f"Early stopping has no rows to hold out from {len(rows)} sample(s). "
+            "Raise validation_fraction, or turn early_stopping off."
+        )
+    return np.sort(held)
+
+
+def learn_with_early_stopping(
+    learner: NetworkLearner, batch: Batch, seed: int | None, share: float, patience: int
+) -> list[float]:
+    """Stop after `patience` passes without a new least loss. Returns each pass's held-out loss."""
+    held = _held_out(batch, share, learner.settings.seed)
+    importance = np.ones(len(batch)) if batch.importance is None else batch.importance.copy()
+    tested = Batch(
+        take_rows(batch.rows, held), batch.n_columns, batch.labels[held], importance[held]
+    )
+    importance[held] = 0
+    batch, best = replace(batch, importance=importance), None
+    losses: list[float] = []
+    while learner.stop_reason is None:
+        learner.learn(batch, visiting_order(batch, seed, learner.passes))
+        learner.end_pass()
+        losses.append(learner.loss_on(tested))
+        passes_since_best = len(losses) - 1 - int(np.argmin(losses))
+        if passes_since_best == 0:
+            best = copy.deepcopy(learner.network)
+        # Earlier weights need not get every training row right.
+        elif passes_since_best >= patience or learner.stop_reason == "converged":
+            learner.stop_reason = "no_progress"
+    assert best
+    learner.restore(best)
+    return losses

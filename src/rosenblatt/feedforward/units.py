@@ -1,0 +1,107 @@
+"""What units do with their sums, and what a wrong output costs; each beside its derivative."""
+
+import math
+
+import numpy as np
+from numba import float32, uint64
+from numpy.polynomial import Polynomial
+
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array
+from rosenblatt.core.shuffling import scramble
+
+ACTIVATIONS = ("relu", "tanh", "logistic", "identity")
+RELU, TANH, LOGISTIC, IDENTITY = range(4)
+
+_ZERO, _HALF, _ONE = np.float32([0, 0.5, 1])
+_SATURATED = np.float32(9)  # from here on tanh is 1 in float32
+_NEGLIGIBLE = np.float32(-30)  # smaller odds would bring subnormal numbers, which are slow
+
+
+def _lambert_fraction(depth: int) -> tuple[tuple[np.float32, ...], ...]:
+    """tanh(x) / x = 1 / (1 + x^2 / (3 + x^2 / (5 + ...))), as two polynomials in x^2."""
+    above, below = Polynomial([0]), Polynomial([1])
+    for odd in range(2 * depth - 1, 0, -2):
+        above, below = below, odd * below + Polynomial([0, 1]) * above
+    return tuple(tuple((part.coef[::-1] / below.coef[0]).astype("f4")) for part in (above, below))
+
+
+_ABOVE, _BELOW = _lambert_fraction(13)
+
+
+@jit(helper=True, reorder=True)
+def _tanh(x: float) -> float:
+    """Right to 1e-6. The C library's would stop the loop from vectorising."""
+    x = _SATURATED if x > _SATURATED else -_SATURATED if x < -_SATURATED else x
+    above = below = _ZERO
+    for term in range(len(_ABOVE)):
+        above = above * (x * x) + _ABOVE[term]
+        below = below * (x * x) + _BELOW[term]
+    ratio = x * above / below
+    return _ONE if ratio > _ONE else -_ONE if ratio < -_ONE else ratio
+
+
+@jit(helper=True)
+def activate(sums: Array, activation: int) -> None:
+    """Turn sums into activities, in place. NaN stays NaN."""
+    if activation == RELU:
+        for unit in range(len(sums)):
+            sums[unit] = _ZERO if sums[unit] < 0 else sums[unit]
+    elif activation == TANH:
+        for unit in range(len(sums)):
+            sums[unit] = _tanh(sums[unit])
+    elif activation == LOGISTIC:
+        for unit in range(len(sums)):
+            sums[unit] = _HALF + _HALF * _tanh(_HALF * sums[unit])
+
+
+@jit(helper=True)
+def drop(activities: Array, dropout: float, stream: int) -> None:
+    """Silence each unit with chance `dropout`, and scale the rest to keep the expected sum."""
+    threshold, boost = uint64(dropout * 2.0**32), float32(1 / (1 - dropout))
+    for unit in range(len(activities)):
+        kept = scramble(stream + uint64(unit)) >> uint64(32) >= threshold
+        activities[unit] *= boost if kept else _ZERO
+
+
+@jit(helper=True)
+def pass_back(errors: Array, activities: Array, activation: int, dropout: float) -> None:
+    """Turn d loss / d activity into d loss / d sum, back through `drop` and `activate`."""
+    keep, boost = float32(1 - dropout), float32(1 / (1 - dropout))
+    silent_at_zero = activation == RELU or dropout > 0
+    for unit in range(len(errors)):
+        y = activities[unit] * keep
+        slope = _ONE - y * y if activation == TANH else _ONE
+        slope = y * (_ONE - y) if activation == LOGISTIC else slope
+        errors[unit] *= _ZERO if silent_at_zero and y == 0 else slope * boost
+
+
+@jit(helper=True)
+def cross_entropy(sums: Array, label: int, weight: float, errors: Array) -> tuple[float, bool]:
+    """-log softmax(sums)[label], and whether another class wins (the first does, at a tie).
+
+    `errors` receives weight * d loss / d sums.
+    """
+    best = 0
+    for unit in range(len(sums)):
+        best = unit if sums[unit] > sums[best] else best
+    total = _ZERO
+    for unit in range(len(sums)):
+        lead = sums[unit] - sums[best]
+        errors[unit] = math.exp(_NEGLIGIBLE if lead < _NEGLIGIBLE else lead)
+        total += errors[unit]
+    for unit in range(len(sums)):
+        errors[unit] *= weight / total
+    errors[label] -= weight
+    return math.log(total) + (sums[best] - sums[label]), best != label
+
+
+@jit(helper=True)
+def squared_error(sums: Array, targets: Array, weight: float, errors: Array) -> float:
+    """Half the mean of (sums - targets)^2. `errors` receives weight * d loss / d sums."""
+    total = 0.0
+    for unit in range(len(sums)):
+        miss = sums[unit] - targets[unit]
+        errors[unit] = weight * miss / len(sums)
+        total += miss * miss
+    return total / (2 * len(sums))
