@@ -246,3 +246,12 @@ def test_accuracy_on_spam(cli, data):
     )
     cli("train", data / "sms_spam_kaggle.csv", "--label", "v1", "-o", "model")
     assert "v2:£" in cli("inspect", "model").out
+
+
+def test_sparse_features_are_scaled_by_size_and_rarity(cli):
+    rows = (f"{n % 2} 1:{800 * (n % 2)} 2:1 {n + 10}:1\n" for n in range(1296))
+    Path("rows").write_text("".join(rows))
+    cli("train", "rows", "-o", "model")
+    weights = cli("inspect", "model", "--top", 0, "--json").json["weights"]
+    scale = {one["feature"]: one["scale"] for one in weights}
+    assert (scale["1"] / scale["2"], scale["2"] / scale["10"]) == pytest.approx((800, 6))

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -98,15 +100,15 @@ def test_text_in_any_script():
 
 
 def test_hashing_bounds_the_columns_and_still_names_a_late_heavy_feature():
-    features = TextFeatures(bits=6).fit([f"w{n}" for n in range(3000)] + ["late"] * 20)
+    features = TextFeatures(bits=6).fit([f"w{n}" for n in range(3000)] + ["new"] * 20)
     names = features.get_feature_names_out()
     assert (len(names), names[:2].tolist()) == (128, ["w0", "w1"])
-    assert names[features.transform(["late"]).indices].tolist() == ["late"]
+    assert names[features.transform(["new"]).indices].tolist() == ["new"]
     restored = Vocabulary.from_arrays(6, features.vocabulary_.arrays())
     assert restored.names().equals(features.vocabulary_.names())
     np.testing.assert_array_equal(restored.keys(), features.vocabulary_.keys())
 
 
 def test_no_two_features_share_a_column_below_the_limit():
-    matrix = TextFeatures().fit_transform([f"w{n}" for n in range(50_000)])
-    np.testing.assert_array_equal(matrix.indices, np.arange(50_000))
+    matrix = TextFeatures().fit_transform(map("".join, product("abcdefghijklmnopqrstuvwxyz0123456789", repeat=3)))
+    np.testing.assert_array_equal(matrix.indices, np.arange(36**3))

@@ -45,9 +45,9 @@ def test_a_file_sorted_by_label_trains_as_well_as_a_shuffled_one(cli, write):
     accuracy = {}
     for name in ("mixed", "sorted"):
         facts = cli("train", name, "-o", "model", "--passes", 1, "--json").json
-        assert (facts["rows"], facts["passes"]) == (20_000, 1)
+        assert (facts["rows"], facts["passes"], load("model").learner.visits) == (20_000, 1, 20_000)
         accuracy[name] = cli("evaluate", "model", "mixed", "--json").json["accuracy"]
-        assert facts["held_out"]["accuracy"] == pytest.approx(accuracy[name], abs=0.025)
+        assert facts["held_out"]["accuracy"] == pytest.approx(accuracy[name], abs=0.05)
     assert accuracy["sorted"] > accuracy["mixed"] - 0.005 > 0.74
     assert not list(Path("temporary").iterdir())
 

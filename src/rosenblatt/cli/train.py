@@ -78,7 +78,7 @@ class Features:
             min=1,
             max=30,
             help="Hash features after the first 2^BITS.",
-            show_default="20; svmlight 30",
+            show_default="19; vw 22; svmlight 30",
         ),
     ] = None
 
@@ -216,6 +216,8 @@ def train(
     typed, shuffle = _typed(columns, learner, features), not learner.classic
     if resumed := _resumable(run.resume, typed) if run.resume else None:
         typed, shuffle = resumed.training["options"], resumed.encoder.recipe.scaled
+    if run.passes == 1 and not typed.keys() & {"classic", "margin"} and learner.model != "mlp":
+        learner = replace(learner, margin=1.0)  # one pass is too short to reach a wider margin
     trainer = run.trainer(shuffle)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with console.progress() as progress:

@@ -107,3 +107,8 @@ def sparse_from_dense(rows: Array) -> Csr:
     count, width = rows.shape
     columns = np.tile(np.arange(width, dtype=np.uint32), count)
     return Csr(np.arange(count + 1) * width, columns, rows.reshape(-1))
+
+
+def take_batch(batch: Batch, chosen: Array) -> Batch:
+    importance = None if batch.importance is None else batch.importance[chosen]
+    return Batch(take_rows(batch.rows, chosen), batch.n_columns, batch.labels[chosen], importance)

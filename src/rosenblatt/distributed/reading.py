@@ -17,6 +17,7 @@ from rosenblatt.core.terms import Terms
 from rosenblatt.features.columns import Column
 from rosenblatt.features.encoder import Encoder, Recipe
 from rosenblatt.features.labels import Labels
+from rosenblatt.features.scaling import FeatureScales
 from rosenblatt.features.vocabulary import MAX_BITS, Vocabulary
 from rosenblatt.files.chunks import Chunk, Parse, Remark, TableChunk, TermChunk
 from rosenblatt.pipeline.examples import head_of, labelled
@@ -77,7 +78,7 @@ class Numbering:
 
     vocabulary: Vocabulary
     first_named: int
-    scales: Array
+    scales: FeatureScales
 
 
 def columns_of(vocabulary: Vocabulary, keys: Array, spell: Any, grow: bool) -> Array:
@@ -171,8 +172,7 @@ def renumber(encoded: Encoded, numbering: Numbering, classes: Array, seed: int) 
     if isinstance(rows, Csr):
         named = columns_of(numbering.vocabulary, encoded.contents.keys, None, grow=False)
         columns = np.append(np.arange(first, dtype=np.uint32), named + first)[rows.columns]
-        values = rows.values / numbering.scales[columns] if len(numbering.scales) else rows.values
-        rows = Csr(rows.starts, columns, values)
+        rows = numbering.scales.applied(rows._replace(columns=columns), len(numbering.vocabulary))
     labels = classes[batch.labels]
     batch = Batch(rows, first + len(numbering.vocabulary), labels, batch.importance)
     return Shard(Window(batch, hold_out(labels, seed)))

@@ -19,6 +19,7 @@ from rosenblatt.distributed.cluster import Future, results, submit
 from rosenblatt.distributed.reading import Contents, Numbering, Part
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels, Spelled
+from rosenblatt.features.scaling import FeatureScales
 from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Parse, Remarks
 from rosenblatt.pipeline.examples import Progress, head_of
@@ -59,6 +60,7 @@ class _Merger:
         self.remarks, self.spread = Remarks(), SpreadSample()
         self.count = 0
         self._settled = len(encoder)  # a resumed model's features keep their scales
+        self._peaks, self._counts = np.zeros(0, np.float32), np.zeros(0)
 
     def add(self, encoded: Future, contents: Contents) -> None:
         self.remarks.add(contents.remarks)
@@ -83,11 +85,17 @@ class _Merger:
             return names.take(entries[positions])
 
         columns = reading.columns_of(vocabulary, contents.keys[entries], spell, grow=True)
-        if len(encoder.scales) or contents.peaks.max(initial=1) > 1:
-            scales = encoder.scales[: len(encoder)]
-            encoder.scales = np.pad(scales, (0, len(encoder) - len(scales)), constant_values=1)
-            new = columns >= self._settled
-            np.maximum.at(encoder.scales, columns[new], contents.peaks[entries[new]])
+        if encoder.recipe.input != "table" and encoder.recipe.scaled:
+            more = (0, len(encoder) - len(self._peaks))
+            self._peaks, self._counts = np.pad(self._peaks, more), np.pad(self._counts, more)
+            np.maximum.at(self._peaks, columns, contents.peaks[entries])
+            self._counts[columns] += contents.uses[entries]
+
+    def fix_scales(self) -> None:
+        """From all the parts, since the first may be unlike the rest."""
+        if len(self._peaks):
+            counts = None if self._settled else self._counts
+            self.encoder.scales.fix(self._settled, self._peaks[self._settled :], counts)
 
 
 def _heads(client: Client, parts: Sequence[Part]) -> Iterator[Parse]:
@@ -110,6 +118,7 @@ def _merged(
         progress("reading", done / len(parts), merger.count)
     if not merger.count:
         raise InputError(_NO_ROWS)
+    merger.fix_scales()
     return merger
 
 
@@ -133,7 +142,9 @@ def _planned_and_merged(
     return merger
 
 
-def _numbering(bits: int, keys: Array, shared: int, first_named: int, scales: Array) -> Numbering:
+def _numbering(
+    bits: int, keys: Array, shared: int, first_named: int, scales: FeatureScales
+) -> Numbering:
     arrays = {"keys": keys, "votes": np.zeros((shared, 3), np.uint64)}
     return Numbering(Vocabulary.from_arrays(bits, arrays), first_named, scales)
 

@@ -20,6 +20,7 @@ from rosenblatt.features.categories import category_terms, crossed, number_terms
 from rosenblatt.features.columns import NUMERIC, Column
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.numbers import as_text
+from rosenblatt.features.scaling import FeatureScales
 from rosenblatt.features.text import text_terms
 from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Chunk, TableChunk, TermChunk
@@ -88,7 +89,7 @@ class Encoder:
         self.numeric_names = [column.name for column in self._numeric] + [
             f"{column.name} is missing" for column in self._numeric if column.flags_missing
         ]
-        self.scales = np.ones(0, recipe.dtype)  # of named features; 1 beyond its end
+        self.scales = FeatureScales(np.ones(0, recipe.dtype))
 
     def __len__(self) -> int:
         return len(self.numeric_names) + len(self.vocabulary)
@@ -162,37 +163,21 @@ class Encoder:
         parts = [(self.vocabulary.rows(part, grow), numbers.shape[1]) for part in terms]
         rows = side_by_side([(sparse_from_dense(numbers), 0)] * bool(numbers.size) + parts)
         if self.recipe.input != "table" and self.recipe.scaled:
-            rows = self._scaled(rows, known)
+            if len(self.vocabulary) > known:
+                self.scales.learn(rows, known, len(self.vocabulary))
+            rows = self.scales.applied(rows, len(self.vocabulary))
         return frozen(rows)
-
-    def _scaled(self, rows: Csr, known: int) -> Csr:
-        """Bring each feature within -1 to 1 over the chunk in which it first appears."""
-        count, values = len(self.vocabulary), rows.values
-        if count > known and max(values.max(initial=0), -values.min(initial=0)) > 1:
-            new = np.flatnonzero(rows.columns >= known)
-            peaks = np.ones(count - known, values.dtype)
-            np.maximum.at(peaks, rows.columns[new] - known, np.abs(values[new]))
-            if peaks.max() > 1:
-                self._extend_scales(count)
-                self.scales[known:count] = peaks
-        if not len(self.scales):
-            return rows
-        self._extend_scales(count)
-        return rows._replace(values=values / self.scales.take(rows.columns))
-
-    def _extend_scales(self, count: int) -> None:
-        if count > len(self.scales):
-            self.scales = np.pad(self.scales, (0, 2 * count - len(self.scales)), constant_values=1)
 
     def standardisation(self, feature: int) -> tuple[float, float]:
         """What is subtracted from a feature, and what it is then divided by."""
         if feature < len(self._numeric):
             return self._numeric[feature].centre, self._numeric[feature].scale
-        return 0.0, float(self.scales[feature]) if feature < len(self.scales) else 1.0
+        return 0.0, self.scales.of(feature)
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         values = {"recipe": asdict(self.recipe), "columns": list(map(asdict, self.columns))}
-        return values, {**self.vocabulary.arrays(), "scales": self.scales[: len(self)]}
+        scales = np.append(self.scales.known[: len(self)], self.scales.unseen)
+        return values, {**self.vocabulary.arrays(), "scales": scales.astype(self.recipe.dtype)}
 
     @classmethod
     def from_state(cls, values: dict[str, Any], arrays: dict[str, Array]) -> Self:
@@ -200,7 +185,8 @@ class Encoder:
         if encoder.recipe.dtype not in ("float32", "float64"):
             raise InputError("its numbers are neither float32 nor float64")
         encoder.vocabulary = Vocabulary.from_arrays(encoder.recipe.bits, arrays)
-        encoder.scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
+        scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
+        encoder.scales = FeatureScales(scales[:-1], float(scales[-1]))
         return encoder
 
 

@@ -19,7 +19,7 @@ from rosenblatt.core.shuffling import scramble
 from rosenblatt.core.strings import Strings, spans_of
 from rosenblatt.core.terms import Terms
 
-DEFAULT_BITS, MAX_BITS = 20, 30
+DEFAULT_BITS, MAX_BITS = 19, 30
 _UNSEEN = np.uint32(2**32 - 1)
 _LEAD_FOR_A_NAME = 3
 _KEYS_AHEAD = 24

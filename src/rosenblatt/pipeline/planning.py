@@ -23,6 +23,7 @@ from rosenblatt.features.matching import match_columns
 from rosenblatt.features.vocabulary import DEFAULT_BITS, MAX_BITS
 from rosenblatt.files.chunks import Chunk, ReadOptions, TableChunk, TermChunk
 
+_DEFAULT_BITS = {"table": DEFAULT_BITS, "vw": 22, "svmlight": MAX_BITS}
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
 
 
@@ -117,7 +118,7 @@ def plan(sample: Chunk, options: DataOptions) -> Encoder:
         raise InputError(f"{sample.source} holds {kind} rows, which have no columns to name.")
     recipe = Recipe(
         kind,
-        options.bits or (MAX_BITS if kind == "svmlight" else DEFAULT_BITS),
+        options.bits or _DEFAULT_BITS[kind],
         has_header=isinstance(sample, TableChunk) and sample.has_header,
         crosses=_crosses(options, sample, columns),
         grams=options.grams,

@@ -13,7 +13,7 @@ from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.decisions import best_class, calibrate
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import Learner, hold_out
-from rosenblatt.core.rows import Array, Batch, take_rows
+from rosenblatt.core.rows import Array, Batch, take_batch
 from rosenblatt.files.sources import open_sources
 from rosenblatt.pipeline import store as storage
 from rosenblatt.pipeline.examples import Examples, Progress
@@ -62,10 +62,7 @@ def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
         held = np.flatnonzero(window.held)
         held = held[:: 1 + len(held) // wanted]
         for rows in (held[start : start + step] for start in range(0, len(held), step)):
-            importance = None if batch.importance is None else batch.importance[rows]
-            yield Batch(
-                take_rows(batch.rows, rows), batch.n_columns, batch.labels[rows], importance
-            )
+            yield take_batch(batch, rows)
         wanted -= len(held)
         if wanted < MOST_TESTED / 2:
             return
@@ -91,6 +88,10 @@ def assess(
     return confusion
 
 
+class _MustStore(Exception):
+    """The order of the files has turned out to follow the label."""
+
+
 class _Trainer:
     def __init__(
         self,
@@ -104,6 +105,7 @@ class _Trainer:
         self._options, self._progress = options, progress
         self._class_counts = np.zeros(0)
         self._saved_at = time.monotonic()
+        self.set_aside: Window | None = None
 
     def _windows_as_read(self) -> Iterator[tuple[Batch, bool]]:
         """Each window of the files, and whether it is all the data."""
@@ -128,8 +130,20 @@ class _Trainer:
         if pending:
             yield flushed(), is_first
 
-    def read(self) -> bool:
-        """Fill the store, making the first pass on the way if the order allows. Say if it did."""
+    def _without_test_rows(self, window: Window) -> Window:
+        """Keep the first window's held-out rows for the end of a single pass."""
+        if self.set_aside:
+            return window
+        batch, held = window.batch, np.flatnonzero(window.held)
+        self.set_aside = Window(take_batch(batch, held), np.ones(len(held), bool))
+        importance = ~window.held * (1.0 if batch.importance is None else batch.importance)
+        return window._replace(batch=replace(batch, importance=importance))
+
+    def read(self, single_pass: bool) -> bool:
+        """Read the files, making the first pass on the way if their order allows. Say if it did.
+
+        A `single_pass` of many windows stores nothing, so it gives up at once if it cannot learn.
+        """
         options, labels = self._options, self._examples.labels
         is_learning, first_counts = not options.balance, None
         for batch, is_whole in self._windows_as_read():
@@ -144,8 +158,14 @@ class _Trainer:
             counts = np.bincount(batch.labels, minlength=len(labels))
             first_counts = counts if first_counts is None else first_counts
             if is_learning and options.shuffle and _differ(first_counts, counts):
+                if single_pass:
+                    raise _MustStore
                 is_learning = False
                 self._runs.restart()
+            if single_pass:
+                self._runs.rehearsal = None
+                self._learn(self._without_test_rows(window))
+                continue
             if is_learning:
                 self._learn(window)
             self._store.spill(window)
@@ -160,6 +180,14 @@ class _Trainer:
             if len(self._examples.labels) > 1:
                 self.model().save(options.checkpoint)
             self._saved_at = time.monotonic()
+
+    def finish_single_pass(self, model: Model, tested: Window) -> Confusion:
+        """Test the model on the rows that were set aside, and only then learn from them."""
+        self._runs.wait()
+        confusion = assess(model, model.learner, [tested], self._options)
+        self._learn(tested._replace(batch=replace(tested.batch, n_columns=len(model.encoder))))
+        self._runs.end_pass()
+        return confusion
 
     def finish_passes(self, first_is_done: bool) -> None:
         options, runs, count = self._options, self._runs, self._examples.count
@@ -215,6 +243,8 @@ def train(
         learner.begin(options.passes)
         return learner
 
+    seed = options.seed if options.shuffle else None
+    single_pass = options.passes == 1 and options.shuffle and not (options.balance or resumed)
     with open_sources(paths) as sources:
         if resumed:
             data = replace(data, read=resumed.read_options(data.read, labels_optional=False))
@@ -223,16 +253,23 @@ def train(
             examples = Examples(sources, data, options.threads)
         while True:
             # A resumed model may have seen any of the rows, so none can be held out from it.
-            seed = options.seed if options.shuffle else None
             with RowStore() as store, Runs(new_learner, not resumed, seed, options.threads) as runs:
                 trainer = _Trainer(examples, store, runs, options, progress)
-                first_is_done = trainer.read()
+                try:
+                    first_is_done = trainer.read(single_pass)
+                except _MustStore:
+                    examples, single_pass = Examples(sources, data, options.threads), False
+                    continue
                 if again := examples.second_reading():
                     examples = again
                     continue
                 notes = examples.remarks.sentences() + examples.labels.check()
-                trainer.finish_passes(first_is_done)
                 model = trainer.model()
-                model.sharpness = resumed.sharpness if resumed else None
-                windows = store.windows(options.seed, draw=-1)
-                return Trained(model, assess(model, runs.rehearsal, windows, options), notes)
+                if trainer.set_aside:
+                    confusion = trainer.finish_single_pass(model, trainer.set_aside)
+                else:
+                    trainer.finish_passes(first_is_done)
+                    model.sharpness = resumed.sharpness if resumed else None
+                    windows = store.windows(options.seed, draw=-1)
+                    confusion = assess(model, runs.rehearsal, windows, options)
+                return Trained(model, confusion, notes)

@@ -1,0 +1,62 @@
+"""Scales for the features of svmlight and Vowpal Wabbit rows, fixed when each first appears."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.core.rows import Array, Csr
+
+_WIDE = 1000  # features
+_SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to it
+
+
+@dataclass
+class FeatureScales:
+    """What each feature is divided by.
+
+    A feature that goes beyond 1 in size is divided by its peak. In wide data, it is also divided
+    by the fourth root of its count in the first chunk. The rare features then learn faster than
+    the common ones, by the same ratio as under AdaGrad, and the rule stays the perceptron's.
+    """
+
+    known: Array  # `unseen` applies beyond its end
+    unseen: float = 1.0
+
+    def of(self, feature: int) -> float:
+        return float(self.known[feature]) if feature < len(self.known) else self.unseen
+
+    def _extend(self, count: int) -> None:
+        if count > len(self.known):
+            self.known = np.pad(
+                self.known, (0, 2 * count - len(self.known)), constant_values=self.unseen
+            )
+
+    def fix(self, first_new: int, peaks: Array, counts: Array | None) -> None:
+        """Set the scales of new columns, from their peaks and, for the very first, their counts."""
+        count = first_new + len(peaks)
+        if peaks.max(initial=1) > 1:
+            self._extend(count)
+            self.known[first_new:count] *= np.maximum(1, peaks)
+        if counts is not None and count > _WIDE:
+            self._extend(count)
+            commonness = np.maximum(1, counts * min(1, _SAMPLE / counts.sum())) ** 0.25
+            # Rows keep about their length, and so their balance with the bias.
+            self.unseen = float(np.float32(np.average(commonness**-2, weights=counts) ** 0.5))
+            self.known *= self.unseen
+            self.known[:count] *= commonness
+
+    def learn(self, rows: Csr, first_new: int, count: int) -> None:
+        """`fix` the columns from `first_new` up to `count`, by the rows in which they appear."""
+        values, peaks = rows.values, np.ones(count - first_new, rows.values.dtype)
+        if max(values.max(initial=0), -values.min(initial=0)) > 1:
+            new = np.flatnonzero(rows.columns >= first_new)
+            np.maximum.at(peaks, rows.columns[new] - first_new, np.abs(values[new]))
+        self.fix(
+            first_new, peaks, None if first_new else np.bincount(rows.columns, minlength=count)
+        )
+
+    def applied(self, rows: Csr, count: int) -> Csr:
+        if not len(self.known) and self.unseen == 1:
+            return rows
+        self._extend(count)
+        return rows._replace(values=rows.values / self.known.take(rows.columns))
