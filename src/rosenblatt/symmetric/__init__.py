@@ -1,0 +1,1 @@
+"""Networks whose weights are equal both ways, and which therefore have an energy."""

@@ -1,0 +1,268 @@
+"""The Hopfield net: a memory that is addressed by its contents."""
+
+import math
+import warnings
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from rosenblatt.core.atomic import StrPath
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.memory import require_memory
+from rosenblatt.core.rows import Array
+from rosenblatt.core.threads import thread_count
+from rosenblatt.files.model_file import Saved, write_model
+from rosenblatt.symmetric import rules
+from rosenblatt.symmetric.bits import first_of_each, packed
+from rosenblatt.symmetric.dense import Dense, dense_net
+from rosenblatt.symmetric.dynamics import Net
+from rosenblatt.symmetric.pairwise import Pairwise, pairwise_net
+from rosenblatt.symmetric.recall import Order, Progress, Recall, Schedule, settle
+from rosenblatt.symmetric.spins import cue_spins, from_spins, numbers, pattern_spins, whole_weights
+
+Rule = Literal["hebb", "storkey", "projection", "perceptron", "dense"]
+
+
+class UnstablePatternWarning(UserWarning):
+    """Some stored patterns are not states in which the net comes to rest."""
+
+
+class Hopfield:
+    """Binary units with equal weights both ways and none to themselves.
+
+    `rule` says how `fit` stores patterns. "hebb" and "storkey" suit patterns that look random;
+    "projection" and "perceptron" also hold those that are alike; "dense" has no pairwise weights,
+    and holds any number. The perceptron rule stops when every unit's field reaches `margin`, on
+    its way to 1, or after `max_iter` passes. `beta` is the steepness of a dense memory's wells.
+
+    After `fit`: `patterns_`, `stable_` (a flag for each pattern), `repeats_` (those that equal an
+    earlier one), `weights_`, `thresholds_`, `n_units_`, `shape_` (of a pattern) and `off_`.
+
+    >>> net = Hopfield().fit([[1, 1, 1, 0, 0, 0], [1, 0, 1, 0, 1, 0]])
+    >>> net.recall([1, 1, 1, 0, 0, 1])
+    array([1, 1, 1, 0, 0, 0])
+    """
+
+    def __init__(
+        self,
+        rule: Rule = "hebb",
+        *,
+        margin: float = 0.9,
+        max_iter: int = 2000,
+        beta: float = 20.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rule, self.margin, self.max_iter, self.beta = rule, margin, max_iter, beta
+        self.n_jobs = n_jobs
+        self.layout: dict[str, Any] | None = None  # how the command line maps files to units
+        self._check_options()
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "_net"):
+            return f"Hopfield(rule={self.rule!r})"
+        held = (
+            f"{len(self._spins):,} patterns by {self.rule}" if len(self._spins) else "own weights"
+        )
+        return f"<Hopfield: {self.n_units_:,} units, {held}>"
+
+    @classmethod
+    def from_weights(cls, weights: Any, thresholds: Any = 0.0, *, off: int = -1) -> Self:
+        """A net whose units are `off` (-1 or 0) or 1, and come on when W.s exceeds a threshold."""
+        if off not in (-1, 0):
+            raise InputError(f"A unit that is off is -1 or 0, not {off!r}.")
+        whole, bias, scale = whole_weights(weights, thresholds, off)
+        none = np.empty((0, len(whole)), np.int8)
+        return cls()._hold(pairwise_net(whole, bias, scale, none), none, int(off), (len(whole),))
+
+    def fit(self, patterns: Any, *, progress: Progress | None = None) -> Self:
+        """Store patterns of 0 and 1, or of -1 and +1: one a row, or a stack of images."""
+        self._check_options()
+        array = np.atleast_2d(numbers(patterns, "patterns"))
+        if not array.size:
+            raise InputError("There are no patterns to store.")
+        spins, off = pattern_spins(array.reshape(len(array), -1))
+        self.layout = None
+        self._hold(self._learn(spins, progress or (lambda *_: None)), spins, off, array.shape[1:])
+        if not self.stable_.all():
+            warnings.warn(
+                f"{(~self.stable_).sum():,} of {len(spins):,} patterns are not stable: see "
+                "stable_. Hopfield('dense') holds any, and Hopfield('projection') fewer than N.",
+                UnstablePatternWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def recall(self, cues: Any, **options: Any) -> Array:
+        """The state that each cue settles in. The options are those of `settle`."""
+        return self.settle(cues, **options).states
+
+    def settle(
+        self,
+        cues: Any,
+        *,
+        known: Any = None,
+        clamp: Any = None,
+        order: Order = "strongest",
+        temperature: float = 0.0,
+        anneal: bool = False,
+        sweeps: int | None = None,
+        trace: bool = False,
+        seed: int = 0,
+        progress: Progress | None = None,
+    ) -> Recall:
+        """Let each cue settle, and report where it ended and how.
+
+        Unknown units are NaN, or False in `known`. A cue that has any keeps its known units fixed;
+        `clamp`, one flag or one for each cue, overrides that. Units are updated one at a time, in
+        the `order` "strongest" (pushed hardest first), "random" or "sequential", or else all at
+        once ("simultaneous"). At temperature 0 a tie leaves a unit as it is, and `sweeps` is a
+        limit. Above 0 the net runs for `sweeps` (100); with `anneal` it cools meanwhile, and then
+        settles.
+        """
+        net, array = self._fitted(), numbers(cues, "cues")
+        rows = self._rows(array)
+        try:
+            if known is not None:
+                known = np.broadcast_to(np.asarray(known, bool), array.shape).reshape(rows.shape)
+            if clamp is not None:
+                clamp = np.broadcast_to(np.asarray(clamp, bool), len(rows))
+        except ValueError:
+            raise InputError("known needs a flag for each unit, and clamp for each cue.") from None
+        states = cue_spins(rows, self.off_, known)
+        free = states == 0
+        free[~(free.any(axis=1) if clamp is None else clamp)] = True
+        schedule = Schedule(order, temperature, sweeps, bool(anneal), int(seed))
+        threads = thread_count(self.n_jobs)
+        found = settle(
+            net, self._bits, states, free, schedule, trace=trace, threads=threads, progress=progress
+        )
+        return replace(
+            found,
+            states=from_spins(states, self.off_, array.dtype).reshape(array.shape),
+            pattern=self._numbers[found.pattern],
+            energy=found.energy - self._zero,
+            trace=None if found.trace is None else found.trace - self._zero,
+        )
+
+    def energy(self, states: Any) -> Array:
+        """-s.W.s / 2 + thresholds.s for each state s, or a dense memory's own energy."""
+        net, array = self._fitted(), numbers(states, "states")
+        spins = cue_spins(self._rows(array), self.off_, None)
+        if not spins.all():
+            raise InputError("A state with unknown units has no energy. Recall it first.")
+        energies = settle(net, self._bits[:0], spins, spins == 0, Schedule(sweeps=0)).energy
+        single = array.ndim == 1 or array.shape == self.shape_
+        return (energies[0] if single else energies) - self._zero  # type: ignore[no-any-return]
+
+    @property
+    def patterns_(self) -> Array:
+        return from_spins(self._spins, self.off_, np.dtype(np.int64)).reshape(-1, *self.shape_)
+
+    @property
+    def repeats_(self) -> Array:
+        return np.setdiff1d(np.arange(len(self._spins)), self._numbers)
+
+    @property
+    def weights_(self) -> Array:
+        net = self._pairwise()
+        return net.weights * (net.scale if self.off_ else 4 * net.scale)
+
+    @property
+    def thresholds_(self) -> Array:
+        net = self._pairwise()
+        bias = net.bias.astype(np.int64)
+        levels: Array = -bias if self.off_ else 2 * (net.weights.sum(axis=1) - bias)
+        return levels * net.scale
+
+    def save(self, path: StrPath) -> None:
+        net = self._fitted()
+        options = {"margin": float(self.margin), "max_iter": int(self.max_iter)}
+        values: dict[str, Any] = {"off": self.off_, "shape": self.shape_, "layout": self.layout}
+        arrays = {"patterns": np.packbits(self._spins > 0, axis=1)}
+        if isinstance(net, Pairwise):
+            values["scale"] = net.scale
+            arrays |= {"weights": net.weights, "bias": net.bias}
+        values["options"] = {"rule": self.rule, "beta": float(self.beta), **options}
+        write_model(path, Saved("hopfield", values, arrays))
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        if saved.kind != "hopfield":
+            raise InputError(f"it is a {saved.kind} model, and not a memory")
+        values, octets = saved.values, saved.arrays["patterns"]
+        memory, shape = cls(**values["options"]), tuple(map(int, values["shape"]))
+        memory.layout, units = values["layout"], math.prod(shape)
+        if min(shape) < 1 or octets.shape[1:] != (-(-units // 8),) or values["off"] not in (-1, 0):
+            raise InputError("its patterns do not fit its shape")
+        spins = 2 * np.unpackbits(octets, axis=1, count=units).view(np.int8) - 1
+        if "weights" not in saved.arrays:
+            return memory._hold(dense_net(spins, float(memory.beta)), spins, values["off"], shape)
+        weights, bias, scale = saved.arrays["weights"], saved.arrays["bias"], float(values["scale"])
+        fits = weights.shape == (units, units) and bias.shape == (units,) and 0 < scale < math.inf
+        if not (fits and weights.dtype.kind == bias.dtype.kind == "i"):
+            raise InputError("its weights do not fit its shape")
+        if weights.diagonal().any() or not np.array_equal(weights, weights.T):
+            raise InputError("its weights are not symmetric with a zero diagonal")
+        return memory._hold(pairwise_net(weights, bias, scale, spins), spins, values["off"], shape)
+
+    def _check_options(self) -> None:
+        if self.rule not in get_args(Rule):
+            choices = ", ".join(get_args(Rule))
+            raise InputError(f"There is no rule {self.rule!r}. Choose from {choices}.")
+        if not (isinstance(self.margin, Real) and 0 < float(self.margin) <= 1):
+            raise InputError(f"margin must be above 0 and at most 1, not {self.margin!r}.")
+        if not (isinstance(self.max_iter, Integral) and self.max_iter > 0):
+            raise InputError(f"max_iter must be a positive integer, not {self.max_iter!r}.")
+        if not (isinstance(self.beta, Real) and 0.001 <= float(self.beta) <= 100):
+            raise InputError(f"beta must be from 0.001 to 100, not {self.beta!r}.")
+
+    def _learn(self, spins: Array, progress: Progress) -> Net:
+        if self.rule == "dense":
+            return dense_net(spins, float(self.beta))
+        units = spins.shape[1]
+        remedy = "Use the dense rule, which needs none, or fewer units."
+        require_memory(8 * units**2 + 32 * spins.size, f"Weights for {units:,} units", remedy)
+        if self.rule == "storkey":
+            weights, scale = rules.storkey(spins, progress)
+        elif self.rule == "perceptron":
+            weights, scale = rules.perceptron(spins, self.margin, self.max_iter, progress)
+        else:
+            weights, scale = (rules.hebb if self.rule == "hebb" else rules.projection)(spins)
+        return pairwise_net(weights, np.zeros(units, np.int8), scale, spins)
+
+    def _hold(self, net: Net, spins: Array, off: int, shape: tuple[int, ...]) -> Self:
+        self._net, self._spins, firsts = net, spins, first_of_each(packed(spins))
+        self._bits, self._numbers = packed(spins[firsts]), np.append(firsts, -1)
+        self.off_, self.shape_, self.n_units_ = off, shape, spins.shape[1]
+        self._zero = 0.0  # with units of 0 and 1, the energy is counted from the all-off state
+        if isinstance(net, Pairwise):
+            self.stable_ = net.stable()
+            if off == 0:
+                self._zero = float(self.energy(np.zeros(self.n_units_)))
+        elif net.is_steep():
+            self.stable_ = np.ones(len(spins), bool)
+        else:
+            once = Schedule(sweeps=1)
+            moved = settle(net, self._bits[:0], spins.copy(), spins != 0, once).states
+            self.stable_ = (moved == spins).all(axis=1)
+        return self
+
+    def _fitted(self) -> Net:
+        if not hasattr(self, "_net"):
+            raise InputError("This net is empty. Call fit, or make it with Hopfield.from_weights.")
+        return self._net
+
+    def _pairwise(self) -> Pairwise:
+        if isinstance(net := self._net, Dense):
+            raise AttributeError("A dense memory has no pairwise weights, only patterns_.")
+        return net
+
+    def _rows(self, array: Array) -> Array:
+        shapes = ((self.n_units_,), self.shape_)
+        if array.shape not in shapes and array.shape[1:] not in shapes:
+            raise InputError(
+                f"Expected {self.n_units_:,} units in each row, not the shape {array.shape}."
+            )
+        return array.reshape(-1, self.n_units_)
