@@ -1,12 +1,61 @@
 """`rosenblatt inspect`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import ModelFile
 from rosenblatt.cli.train import facts_of, summary
+
+if TYPE_CHECKING:
+    from rosenblatt.pipeline.model import Model
+
+_SETTINGS = {
+    "kernel": ("kernel", "gamma", "margin", "support_vectors", "budget"),
+    "mlp": ("hidden", "activation", "dropout", "alpha", "learning_rate", "loss"),
+}
+
+
+def _plane(model: "Model", facts: dict[str, Any], top: int) -> list[str]:
+    from rosenblatt.pipeline.explaining import heaviest_weights, plane_of
+
+    facts["weights"] = heaviest_weights(model, top)
+    bias = plane_of(model).bias.tolist()
+    facts["bias"] = dict(zip(facts["classes"][-len(bias) :], bias, strict=True))
+    lines = ["\nA weight above 0 counts for its class, and one below 0 against it."]
+    if any((one["centre"], one["scale"]) != (0, 1) for one in facts["weights"]):
+        lines.append("Weights apply to scaled numbers; --json gives each centre and scale.")
+    rows = [[one["class"], one["feature"], f"{one['weight']:+.4g}"] for one in facts["weights"]]
+    rows += [[name, "(bias)", f"{value:+.4g}"] for name, value in facts["bias"].items()]
+    rows.sort(key=lambda row: facts["classes"].index(row[0]))
+    return lines + table(["class", "feature", "weight"], rows, left=2)
+
+
+def _settings(facts: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        if isinstance(value, tuple):
+            return ",".join(map(str, value))
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    names = [*_SETTINGS[facts["model"]], *["degree"] * (facts.get("kernel") == "poly")]
+    rows = [[name.replace("_", " "), shown(facts[name])] for name in names]
+    return ["", *table(["model", facts["model"]], rows, left=2)]
+
+
+def _heaviest_inputs(model: "Model", facts: dict[str, Any], top: int) -> list[str]:
+    from rosenblatt.feedforward.learner import ClassifierLearner
+    from rosenblatt.pipeline.explaining import feature_names
+
+    assert isinstance(model.learner, ClassifierLearner)
+    lengths, names = model.learner.network.input_lengths(len(model.encoder)), feature_names(model)
+    heavy = (-lengths).argsort(kind="stable")[: top or None].tolist()
+    facts["inputs"] = [{"feature": names[at].as_py(), "length": float(lengths[at])} for at in heavy]
+    rows = [[one["feature"], f"{one['length']:.4g}"] for one in facts["inputs"]]
+    note = (
+        "\nThe length of a feature's first-layer weights is a rough guide to how much it is used."
+    )
+    return [note, *table(["feature", "length"], rows)]
 
 
 def inspect(
@@ -15,20 +64,13 @@ def inspect(
     top: Annotated[int, Option(min=0, help="Weights to show for each class; 0 for all.")] = 20,
 ) -> None:
     """Show how a model was trained, and its heaviest weights by name."""
-    from rosenblatt.pipeline.explaining import heaviest_weights, plane_of
     from rosenblatt.pipeline.model import Model
     from rosenblatt.pipeline.planning import describe
 
     loaded = Model.load(model)
-    facts = facts_of(loaded)
+    facts = facts_of(loaded) | {"weights": []}  # only a plane has one for each class and feature
     lines = [*describe(loaded.encoder.columns), *summary(facts)]
-    facts["weights"] = heaviest_weights(loaded, top)
-    bias = plane_of(loaded).bias.tolist()
-    facts["bias"] = dict(zip(facts["classes"][-len(bias) :], bias, strict=True))
-    lines.append("\nA weight above 0 counts for its class, and one below 0 against it.")
-    if any((one["centre"], one["scale"]) != (0, 1) for one in facts["weights"]):
-        lines.append("Weights apply to scaled numbers; --json gives each centre and scale.")
-    rows = [[one["class"], one["feature"], f"{one['weight']:+.4g}"] for one in facts["weights"]]
-    rows += [[name, "(bias)", f"{value:+.4g}"] for name, value in facts["bias"].items()]
-    rows.sort(key=lambda row: facts["classes"].index(row[0]))
-    console.result(facts, lines + table(["class", "feature", "weight"], rows, left=2))
+    lines += _settings(facts) if facts["model"] in _SETTINGS else _plane(loaded, facts, top)
+    if facts["model"] == "mlp":
+        lines += _heaviest_inputs(loaded, facts, top)
+    console.result(facts, lines)
