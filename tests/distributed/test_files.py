@@ -192,7 +192,10 @@ def test_a_checkpoint_resumes_with_new_features_and_classes(client, on_cluster, 
     facts = on_cluster(parts, "more.vw", "--resume", "saved", "--passes", 2).json
     assert (facts["passes"], facts["classes"], facts["held_out"]) == (4, list("1234"), None)
     before, after = load("saved").encoder, load("cluster.model").encoder
-    assert after.scales.known[:3].tolist() == [*before.scales, 7]
+    assert list(map(after.scales.of, range(len(after)))) == [
+        *map(before.scales.of, range(len(before))),
+        7,
+    ]
 
 
 def test_probabilities(cli, on_cluster, shard):

@@ -24,7 +24,7 @@ def test_against_plain_python_with_bounds_checks(tmp_path):
 
 
 def test_read_svmlight_takes_what_real_files_have(tmp_path):
-    text = "\ufeff# made by hand\r\n+1 qid:3 5:1e-1 0:2 5:.4 # note \r\n\r\n-1:2.5\r\n1 1099511627776:7 "
+    text = "\ufeff# note\r\n+1 qid:3 5:1e-1 0:2 5:.4 # note \r\n\r\n-1:2.5\r\n1 1099511627776:7 "
     (tmp_path / "rows.gz").write_bytes(gzip.compress(text.encode()))
     X, y, weights = read_svmlight(tmp_path / "rows.gz", return_weights=True)
     assert (X.shape, X.indices.tolist(), X.data.tolist()) == (

@@ -82,5 +82,8 @@ class _WithoutPandas:
 
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    # Freeing one large block makes glibc keep such blocks for reuse (see M_MMAP_THRESHOLD in
+    # mallopt(3)). Otherwise each block of a file is faulted in afresh, at a tenth of the run time.
+    bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run())

@@ -14,7 +14,7 @@ import pyarrow as pa
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, Csr, Rows, frozen, sparse_from_dense
-from rosenblatt.core.strings import Strings, key_of
+from rosenblatt.core.strings import Strings
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.categories import category_terms, crossed, number_terms
 from rosenblatt.features.columns import NUMERIC, Column
@@ -51,7 +51,7 @@ class Prepared(NamedTuple):
 def input_kind(chunk: Chunk) -> str:
     if isinstance(chunk, TableChunk):
         return "table"
-    return "svmlight" if chunk.namespaces is None else "vw"
+    return "svmlight" if chunk.in_namespace is None else "vw"
 
 
 @jit
@@ -191,4 +191,5 @@ class Encoder:
 
 
 def _namespace(chunk: TermChunk, name: str) -> Terms:
-    return chunk.terms.keep_entries(chunk.namespaces == key_of(name))
+    assert chunk.in_namespace
+    return chunk.terms.keep_entries(chunk.in_namespace(name))

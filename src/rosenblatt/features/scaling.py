@@ -4,10 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rosenblatt.core.rows import Array, Csr
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array, Csr, frozen
 
 _WIDE = 1000  # features
 _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to it
+
+
+@jit
+def _divide(rows: Csr, scales: Array, out: Array) -> None:
+    for entry in range(len(out)):
+        out[entry] = rows.values[entry] / scales[rows.columns[entry]]
 
 
 @dataclass
@@ -59,4 +66,6 @@ class FeatureScales:
         if not len(self.known) and self.unseen == 1:
             return rows
         self._extend(count)
-        return rows._replace(values=rows.values / self.known.take(rows.columns))
+        values = np.empty_like(rows.values)
+        _divide(frozen(rows), self.known, values)
+        return rows._replace(values=values)

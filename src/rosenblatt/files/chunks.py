@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.rows import Array
+from rosenblatt.core.rows import Array, take_entries
 from rosenblatt.core.strings import Strings
 from rosenblatt.core.terms import Terms
 
@@ -101,12 +101,10 @@ class TermChunk(_Chunk):
     labels: Strings  # empty where a row has none
     importance: Array | None
     tags: Strings | None = None
-    namespaces: Array | None = None  # the key of each entry's namespace; None for svmlight
+    in_namespace: Callable[[str], Array] | None = None  # marks its entries; None for svmlight
 
     def take(self, rows: Array) -> Self:
-        namespaces = self.namespaces
-        if namespaces is not None:
-            namespaces = replace(self.terms, keys=namespaces).take_rows(rows).keys
+        marked, entries = self.in_namespace, take_entries(self.terms.starts, rows)[1]
         return replace(
             self,
             lines=self.lines[rows],
@@ -114,7 +112,7 @@ class TermChunk(_Chunk):
             labels=self.labels.take(rows),
             importance=None if self.importance is None else self.importance[rows],
             tags=None if self.tags is None else self.tags.take(rows),
-            namespaces=namespaces,
+            in_namespace=None if marked is None else lambda name: marked(name)[entries],
         )
 
 

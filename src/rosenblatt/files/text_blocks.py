@@ -32,7 +32,8 @@ def _decompressed(source: Source, size: int) -> Iterator[tuple[bytes, float]]:
         try:
             with xopen(raw, "rb", threads=0) as stream:
                 while data := stream.read(size):
-                    yield data, raw.tell() / max(1, source.size)
+                    # Ending on a line spares the copies that carrying a part of one would take.
+                    yield data + stream.readline(size), raw.tell() / max(1, source.size)
         except Exception as error:  # each compression library has its own
             raise InputError(f"{source.name} is cut short or damaged: {error}.") from error
 

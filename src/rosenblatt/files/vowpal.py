@@ -11,7 +11,7 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
-from rosenblatt.core.strings import HASH_START, Spans, Strings, hash_byte, hash_bytes
+from rosenblatt.core.strings import HASH_START, Spans, Strings, hash_byte, hash_bytes, key_of
 from rosenblatt.core.terms import Terms
 from rosenblatt.files import scanning
 from rosenblatt.files.chunks import Parse, ReadOptions, TermChunk
@@ -31,7 +31,7 @@ from rosenblatt.files.scanning import (
     skip_spaces,
 )
 from rosenblatt.files.sources import Source
-from rosenblatt.files.text_blocks import Block, text_blocks
+from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
 
 _NO_BAR, _COST_LABEL, _LIST_LABEL, _BAD_HEAD, _LABEL_AS_TAG, _BAD_SCALE, _BAD_VALUE = range(1, 8)
 _FAULTS = {
@@ -52,8 +52,8 @@ class _Names(NamedTuple):
 
     tag_starts: Array
     tag_stops: Array
-    entries: Array  # int32 (start, stop, namespace's start, namespace's stop) of each entry
-    namespaces: Array  # the key of each entry's namespace
+    entries: Array  # int32 (start, stop) of each entry
+    spaces: Array  # (start, stop) of each namespace, with a bar just before its start
 
 
 @jit(helper=True)
@@ -110,20 +110,20 @@ def _scan_head(data: Array, at: Any, out: Parsed, names: _Names, line: int, trai
 
 
 @jit
-def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int, int]:
-    """Return the number of entries and of long numbers."""
-    at, entries, noted = uint64(0), 0, 0
+def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int, int, int]:
+    """Return the number of entries, of long numbers and of namespaces."""
+    at, entries, noted, spaces = uint64(0), 0, 0, 0
     for line in range(len(out.outcomes)):
         at = skip_spaces(data, at)
         first_entry, first_noted, outcome = entries, noted, BLANK
         if data[at] != NEWLINE:
             at, outcome = _scan_head(data, at, out, names, line, training)
-        word = space_start = space_stop = at
+        word = at
         space, scale = HASH_START, 1.0
         while outcome == ROW and data[at] != NEWLINE:
             opens_space = data[at] == BAR
             word = at = at + uint64(opens_space)
-            key = HASH_START if opens_space else hash_byte(space, _CARET)
+            key = HASH_START if opens_space else space
             while not _ends_word(data[at]) and data[at] != COLON:
                 key = hash_byte(key, data[at])
                 at += ONE
@@ -136,13 +136,13 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
                     key, value = hash_bytes(key, data, stop, at), 1.0 if is_text else math.nan
                     stop, rounded = at, True
             if opens_space:
-                space, scale, space_start, space_stop = key, value, word, stop
+                space, scale = hash_byte(key, _CARET), value
+                names.spaces[spaces, 0], names.spaces[spaces, 1] = word, stop
+                spaces += 1
                 outcome = ROW if math.isfinite(scale) else _BAD_SCALE
             else:
                 out.keys[entries], out.values[entries] = key, value * scale
-                names.namespaces[entries] = space
                 names.entries[entries, 0], names.entries[entries, 1] = word, stop
-                names.entries[entries, 2], names.entries[entries, 3] = space_start, space_stop
                 if not math.isfinite(out.values[entries]):
                     outcome = _BAD_VALUE
                 if not rounded and scale == 1:
@@ -153,13 +153,21 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
             entries, noted = first_entry, first_noted
         out.outcomes[line], out.fault_positions[line], out.ends[line] = outcome, word, entries
         at = next_line(data, at)
-    return entries, noted
+    return entries, noted, spaces
 
 
-def _spell(data: Array, entries: Array, positions: Array) -> Strings:
-    bounds = np.ascontiguousarray(entries[positions].T, np.int64)
-    name, space = Spans(data, *bounds[:2]).strings(), Spans(data, *bounds[2:]).strings()
-    return pc.if_else(bounds[2] == bounds[3], name, pc.binary_join_element_wise(space, name, "^"))
+def _spell(data: Array, entries: Array, spaces: Spans, positions: Array) -> Strings:
+    starts, stops = np.ascontiguousarray(entries[positions].T, np.int64)
+    name = Spans(data, starts, stops).strings()
+    space = spaces.take(np.searchsorted(spaces.starts, starts) - 1)
+    joined = pc.binary_join_element_wise(space.strings(), name, "^")
+    return pc.if_else(space.starts == space.stops, name, joined)
+
+
+def _in_namespace(entries: Array, spaces: Spans, name: str) -> Array:
+    wanted = spaces.keys(HASH_START) == key_of(name)
+    found: Array = wanted[np.searchsorted(spaces.starts, entries[:, 0]) - 1]
+    return found
 
 
 def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
@@ -167,13 +175,15 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
     most = int(np.count_nonzero(data <= scanning.SPACE))  # a space or tab precedes each entry
     out = scanning.buffers(block, most, options.dtype)
     tag_starts, tag_stops = np.zeros((2, block.line_count), np.int64)
-    names = _Names(tag_starts, tag_stops, np.empty((most, 4), np.int32), np.empty(most, np.uint64))
-    entries, noted = _parse(data, out, names, not options.labels_optional)
+    bounds = np.empty((most, 2), np.int32), np.empty((count_byte(block.data, b"|"), 2), np.int32)
+    names = _Names(tag_starts, tag_stops, *bounds)
+    entries, noted, space_count = _parse(data, out, names, not options.labels_optional)
+    spaces = Spans(data, *np.ascontiguousarray(names.spaces[:space_count].T, np.int64))
     if noted:
         positions, numbers = scanning.round_long_numbers(data, out, noted)
         out.values[positions] = numbers
     lines = scanning.collect(source, block, out, _FAULTS, options)
-    spell = partial(_spell, data, names.entries)
+    spell = partial(_spell, data, names.entries, spaces)
     return TermChunk(
         source=source,
         lines=lines.rows + block.first_line,
@@ -183,7 +193,7 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
         labels=lines.labels,
         importance=lines.importance,
         tags=Spans(data, tag_starts, tag_stops).take(lines.rows).strings(),
-        namespaces=names.namespaces[:entries],
+        in_namespace=partial(_in_namespace, names.entries[:entries], spaces),
     )
 
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.spellings import looks_numeric
-from rosenblatt.core.strings import key_of
 from rosenblatt.features.columns import (
     FEATURES,
     Column,
@@ -98,7 +97,7 @@ def _crosses(options: DataOptions, sample: Chunk, columns: Sequence[Column]) -> 
         )
     if isinstance(sample, TermChunk):
         for name in (name for pair in pairs for name in pair):
-            if sample.namespaces is None or key_of(name) not in sample.namespaces:
+            if sample.in_namespace is None or not sample.in_namespace(name).any():
                 raise InputError(
                     f"--cross: the start of {sample.source} has no namespace {name!r}."
                 )
