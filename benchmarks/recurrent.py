@@ -1,0 +1,192 @@
+"""Recurrent nets against stock PyTorch and statsmodels.
+
+python benchmarks/recurrent.py [time_to_loss] [long_run] [sampling] [forecasts] [other_series]
+"""
+
+import gzip
+import time
+import warnings
+
+import numpy as np
+import torch
+from harness import best_time, duration, real_data, report, report_speed, run
+from torch import nn
+from torch.nn import functional
+
+from rosenblatt import CharRNN, RecurrentForecaster
+
+STOCK_SECONDS = 60
+BUDGETS = (3, 4, 5, 6, 7.5, 10, 15)
+
+
+def shakespeare():
+    """The first 90%, and the rest, which neither side sees until it is scored."""
+    text = gzip.decompress(real_data("tinyshakespeare.txt.gz").read_bytes()).decode()
+    split = len(text) * 9 // 10
+    return text[:split], text[split:]
+
+
+class Stock(nn.Module):
+    def __init__(self, characters, inputs, hidden, layers):
+        super().__init__()
+        self.embedding = nn.Embedding(characters, inputs)
+        self.lstm = nn.LSTM(inputs, hidden, layers)
+        self.head = nn.Linear(hidden, characters)
+
+    def forward(self, characters, state=None):
+        outputs, state = self.lstm(self.embedding(characters), state)
+        return self.head(outputs), state
+
+
+def stock_loss(train, test):
+    """2 x 128 LSTM, batches of 50 x 50 with the state carried over, Adam at 2e-3, clipped at 5."""
+    torch.manual_seed(0)
+    numbers = {character: number for number, character in enumerate(sorted(set(train + test)))}
+    train, test = (
+        torch.tensor([numbers[character] for character in part]) for part in (train, test)
+    )
+    net = Stock(len(numbers), 64, 128, 2)
+    optimiser = torch.optim.Adam(net.parameters(), 2e-3)
+    streams = train[: len(train) // 50 * 50].view(50, -1).T.contiguous()
+    deadline, at, state = time.perf_counter() + STOCK_SECONDS, 0, None
+    while time.perf_counter() < deadline:
+        if at + 51 > len(streams):
+            at, state = 0, None
+        scores, state = net(streams[at : at + 50], state)
+        optimiser.zero_grad()
+        functional.cross_entropy(
+            scores.flatten(0, 1), streams[at + 1 : at + 51].flatten()
+        ).backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 5)
+        optimiser.step()
+        at, state = at + 50, tuple(part.detach() for part in state)
+    with torch.no_grad():
+        return functional.cross_entropy(net(test[:-1, None])[0][:, 0], test[1:]).item()
+
+
+def time_to_loss():
+    """Each budget is a fresh run, timed from the raw text, because the schedule fits the budget."""
+    train, test = shakespeare()
+    goal = stock_loss(train, test)
+    for budget in BUDGETS:
+        start = time.perf_counter()
+        model = CharRNN(seconds=budget, device="cpu").fit(train)
+        taken, loss = time.perf_counter() - start, model.score(test).nats_per_char
+        report(
+            f"Shakespeare, {budget} s budget", f"{loss:.3f}", f"{goal:.3f} in 60 s", "", "", None
+        )
+        if loss <= goal:
+            report_speed(f"Time to {goal:.3f} nats a character", taken, STOCK_SECONDS, must=4)
+            return
+    report(f"Time to {goal:.3f} nats a character", "not reached", "60 s", "", "4x", False)
+
+
+def long_run():
+    train, test = shakespeare()
+    model = CharRNN(seconds=3 * STOCK_SECONDS, device="cpu").fit(train)
+    loss = model.score(test).nats_per_char
+    work = f"Shakespeare, 180 s ({model.hidden_} units, {model.training_['passes']:.1f} passes)"
+    report(work, f"{loss:.3f}", "", "", "1.46", loss <= 1.46)
+
+
+@torch.inference_mode()
+def stock_samples(net, alphabet, count, length):
+    characters, state, drawn = torch.zeros(1, count, dtype=torch.long), None, []
+    for _ in range(length):
+        scores, state = net(characters, state)
+        characters = torch.multinomial(torch.softmax(scores[0] / 0.8, -1), 1).T
+        drawn.append(characters[0])
+    return ["".join(alphabet[number] for number in row) for row in torch.stack(drawn, 1).tolist()]
+
+
+def sampling():
+    train, _ = shakespeare()
+    for hidden, layers in ((128, 1), (256, 1), (128, 2), (512, 1)):
+        model = CharRNN(hidden=hidden, layers=layers, passes=0.01, device="cpu").fit(train)
+        model.sample(1)  # compiles
+        net = Stock(len(model.alphabet_), model.weights_["embedding"].shape[1], hidden, layers)
+        for count in (1, 64):
+            ours = best_time(lambda: model.samples(count, 500))  # noqa: B023
+            peer = best_time(lambda: stock_samples(net, model.alphabet_, count, 500), enough=1)  # noqa: B023
+            report_speed(f"Sampling {count} x 500, {layers} x {hidden} LSTM", ours, peer, must=2)
+
+
+def autoreg_forecasts(values, origins, horizon, season):
+    """Lags by AIC; fitted, like the net, on what comes before the first forecast."""
+    from statsmodels.tsa.ar_model import ar_select_order
+
+    train = values[: origins[0] + 1]
+    terms = {"trend": "ct", "seasonal": True, "period": season} if season else {}
+    fitted = ar_select_order(train, 2 * (season or 12) + 1, ic="aic", **terms).model.fit()
+    return np.array([fitted.apply(values[: at + 1]).forecast(horizon) for at in origins])
+
+
+def holt_winters_forecasts(values, origins, horizon, season):
+    """Additive, with the smoothing weights and the initial state of the same training part."""
+    from statsmodels.tsa.holtwinters import ExponentialSmoothing
+
+    terms = {"trend": "add", "seasonal": "add", "seasonal_periods": season}
+    found = ExponentialSmoothing(values[: origins[0] + 1], **terms).fit().params
+    start = {"initial_level": found["initial_level"], "initial_trend": found["initial_trend"]}
+    start |= {"initial_seasonal": found["initial_seasons"], "initialization_method": "known"}
+    weights = {name: found[name] for name in found if name.startswith("smoothing")}
+    models = (ExponentialSmoothing(values[: at + 1], **terms, **start) for at in origins)
+    return np.array([model.fit(optimized=False, **weights).forecast(horizon) for model in models])
+
+
+def compare(name, values, horizon, calendar_season=None, targets=True):
+    start = time.perf_counter()
+    model = RecurrentForecaster(horizon=horizon, device="cpu").fit(values)
+    taken, test = time.perf_counter() - start, model.backtest_
+    ours, work = test.errors["net"], f"{name}, 1-{horizon} ahead"
+    known = np.flatnonzero(~np.isnan(values))
+    whole = np.interp(np.arange(len(values)), known, values[known])  # the peers allow no gaps
+
+    def error_of(method, season):
+        with warnings.catch_warnings(action="ignore"):
+            return np.nanmean(np.abs(method(whole, test.origins, horizon, season) - test.actual))
+
+    peers = [
+        (test.baseline, test.errors[test.baseline], 0.2),
+        ("AutoReg", error_of(autoreg_forecasts, calendar_season), 0),
+        ("linear path alone", test.errors["linear_path"], None),
+    ]
+    if (season := calendar_season or model.season_) > 1:
+        peers.insert(2, ("Holt-Winters", error_of(holt_winters_forecasts, season), 0))
+    for peer, error, must in peers:
+        saved, judged = 1 - ours / error, targets and must is not None
+        target, met = (f"{must:.0%}", saved > must) if judged else ("", None)
+        report(work, f"{ours:.4g}", f"{peer} {error:.4g}", f"{saved:.1%} less", target, met)
+    report(f"{name}, backtest and final fit", duration(taken), "", test.verdict, "", None)
+
+
+def forecasts():
+    from statsmodels import datasets
+
+    compare("Sunspots", datasets.sunspots.load_pandas().data["SUNACTIVITY"].to_numpy(), 3)
+    monthly = datasets.co2.load_pandas().data["co2"].resample("MS").mean()
+    compare("CO2", monthly.to_numpy(), 12, calendar_season=12)
+
+
+def mackey_glass(length):
+    values = np.full(length + 500, 1.2)
+    for at in range(18, len(values)):
+        values[at] = 0.9 * values[at - 1] + 0.2 * values[at - 18] / (1 + values[at - 18] ** 10)
+    return values[500:] + np.random.default_rng(0).normal(0, 0.01, length)
+
+
+def other_series():
+    """Series that played no part in choosing the defaults."""
+    from statsmodels import datasets
+
+    sea = datasets.elnino.load_pandas().data.drop(columns="YEAR").to_numpy().reshape(-1)
+    compare("El Niño", sea, 6, calendar_season=12, targets=False)
+    compare("Nile", datasets.nile.load_pandas().data["volume"].to_numpy(), 3, targets=False)
+    economy = datasets.macrodata.load_pandas().data
+    compare("US GDP", economy["realgdp"].to_numpy(), 4, targets=False)
+    compare("US unemployment", economy["unemp"].to_numpy(), 4, targets=False)
+    compare("Mackey-Glass", mackey_glass(2000), 10, targets=False)
+
+
+if __name__ == "__main__":
+    run(time_to_loss, long_run, sampling, forecasts, other_series)

@@ -1,0 +1,154 @@
+"""`rosenblatt forecast`"""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from rosenblatt.cli.console import Console, table
+from rosenblatt.cli.options import Jobs, Reading, Seed
+from rosenblatt.cli.outputs import check_output
+from rosenblatt.cli.text import CheckpointEvery, NetOptions
+from rosenblatt.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rosenblatt.pipeline.series import Series
+    from rosenblatt.recurrent.forecaster import Forecast, RecurrentForecaster
+
+
+def _steps(series: "Series", forecast: "Forecast") -> list[dict[str, Any]]:
+    import numpy as np
+
+    steps = np.arange(len(forecast.value)) + 1
+    columns: dict[str, list[Any]] = {"step": steps.tolist()}
+    if series.timeline:
+        columns["time"] = series.timeline.labels(len(series.values) - 1 + steps)
+    columns |= {name: part.tolist() for name, part in forecast._asdict().items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _figure(value: Any, precision: float) -> str:
+    """To the third digit of the typical error, beyond which digits mean nothing."""
+    if not isinstance(value, float):
+        return str(value)
+    places = 2 - math.floor(math.log10(precision)) if precision else 2
+    return f"{value:,.{max(0, places)}f}" if -12 < places < 12 else f"{value:.6g}"
+
+
+def _lines(
+    steps: list[dict[str, Any]], model: "RecurrentForecaster", level: float
+) -> Iterator[str]:
+    test = model.backtest_
+    precision = max(test.errors["net"], 1e-6 * max(abs(step["value"]) for step in steps))
+    names = {"value": "forecast", "lower": f"{100 * level:g}% from", "upper": "to"}
+    rows = [[_figure(value, precision) for value in step.values()] for step in steps]
+    yield from table([names.get(name, name) for name in steps[0]], rows, left=0)
+    yield f"\nBacktest: {len(test.origins):,} forecasts in the last fifth, unseen in training."
+    names = {
+        "linear_path": "its linear path alone",
+        "last_value": "last value",
+        "seasonal": f"last season ({model.season_} steps)",
+    }
+    rows = [
+        [names.get(name, name), _figure(error, precision)] for name, error in test.errors.items()
+    ]
+    yield from table(["method", "mean absolute error"], rows)
+    if model.season_ == 1:
+        yield "There is no season, and so no seasonal baseline."
+    yield str(test)
+
+
+def forecast(
+    data: Annotated[str, Argument(metavar="SERIES", help="A table, or - for stdin.")],
+    net: NetOptions,
+    reading: Reading,
+    console: Console,
+    column: Annotated[
+        str | None, Option(help="What to forecast, by name or position from 1.")
+    ] = None,
+    horizon: Annotated[int, Option(min=1, help="Steps to forecast.")] = 1,
+    date: Annotated[
+        str | None, Option(metavar="COLUMN", help="The times.", show_default="the first dates")
+    ] = None,
+    no_dates: Annotated[
+        bool, Option("--no-dates", help="Take the rows as even steps, oldest first.")
+    ] = False,
+    inputs: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Numbers whose past may help.")
+    ] = None,
+    season: Annotated[
+        int | None, Option(min=1, help="Steps in a season; 1 for none.", show_default="automatic")
+    ] = None,
+    level: Annotated[float, Option(help="How often an interval should hold its outcome.")] = 0.9,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="CSV", help="Write the forecast here too.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a PNG, SVG or PDF.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="MODEL", help="Keep the model, for Python.")
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Write checkpoints here while training.")
+    ] = None,
+    checkpoint_every: CheckpointEvery = 60,
+    resume: Annotated[Path | None, Option(metavar="FILE", help="Finish this checkpoint.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Forecast a column of numbers, and test the net against naive baselines."""
+    from rosenblatt.core.atomic import atomic_write
+    from rosenblatt.pipeline.series import read_series
+    from rosenblatt.recurrent.forecaster import RecurrentForecaster
+    from rosenblatt.recurrent.model import require_between
+
+    require_between("--level", level, 0, 1)
+    if date and no_dates:
+        raise InputError("--date and --no-dates contradict each other. Leave one out.")
+    written = [path for path in (output, plot, save, checkpoint) if path]
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError("Two outputs have the same name. Give each its own.")
+    for path in written:
+        check_output(path, [data])
+    if plot:
+        from rosenblatt.report.forecast_plot import check_plot_name, plot_forecast
+
+        check_plot_name(plot)
+
+    series = read_series(data, reading.options(), column, date, inputs or (), not no_dates)
+    console.notes(series.notes)
+    season = season or (None if resume else series.season())
+    model = RecurrentForecaster(
+        **vars(net), horizon=horizon, season=season, random_state=seed, n_jobs=jobs
+    )
+    with console.progress("steps") as bar:
+        model.fit(
+            series.values,
+            series.inputs,
+            progress=lambda state: bar(state.stage, state.share, state.seen),
+            checkpoint=checkpoint,
+            checkpoint_every=checkpoint_every,
+            resume=resume,
+        )
+    if model.training_["skipped"]:
+        console.notes([f"Only the latest {model.training_['points']:,} steps were used."])
+    ahead, test = model.forecast(level=level), model.backtest_
+    steps = _steps(series, ahead)
+    if output:  # its cells are all numbers and dates of our own making
+        rows = [list(steps[0]), *(list(step.values()) for step in steps)]
+        with atomic_write(output) as stream:
+            stream.writelines(",".join(map(str, row)).encode() + b"\n" for row in rows)
+    if plot:
+        plot_forecast(plot, series, ahead, test, level)
+    if save:
+        model.save(save)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+
+    backtest = {name: value for name, value in vars(test).items() if not hasattr(value, "shape")}
+    backtest |= {"beats_baselines": test.beats_baselines, "origins": len(test.origins)}
+    facts = {"column": series.name, "season": model.season_, "level": level, "forecast": steps}
+    console.result(
+        facts | {"backtest": backtest, "notes": series.notes}, _lines(steps, model, level)
+    )

@@ -1,0 +1,198 @@
+"""`rosenblatt text train`, `sample` and `score`"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option, Typer
+
+from rosenblatt.cli.console import Console
+from rosenblatt.cli.options import Jobs, ModelFile, Seed, with_groups
+from rosenblatt.cli.outputs import check_output
+from rosenblatt.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rosenblatt.recurrent.char_rnn import CharRNN
+    from rosenblatt.recurrent.plan import Progress
+
+Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
+Device = Annotated[str, Option(help="auto takes a GPU if there is one; or cpu, cuda, cuda:1, mps.")]
+CheckpointEvery = Annotated[
+    float, Option(min=0, metavar="SECONDS", help="How often to write the checkpoint.")
+]
+
+_SHARE_BETWEEN_SAMPLES = 0.15
+
+text = Typer(no_args_is_help=True, help="Learn to write text, one character at a time.")
+
+
+@dataclass(frozen=True)
+class NetOptions:
+    cell: Annotated[Literal["lstm", "gru", "elman"], Option(help="The kind of unit.")] = "lstm"
+    hidden: Annotated[
+        int | None, Option(min=1, help="Units in each layer.", show_default="to suit the job")
+    ] = None
+    layers: Annotated[int, Option(min=1, help="Recurrent layers.")] = 1
+    seconds: Annotated[float | None, Option(help="Train for at most this long.")] = None
+    passes: Annotated[float | None, Option(help="Train for at most this many passes.")] = None
+    window: Annotated[int, Option(min=1, help="Steps through which errors flow back.")] = 32
+    learning_rate: Annotated[float | None, Option(help="AdamW's peak rate.")] = None
+    device: Device = "auto"
+
+
+def _read(paths: Sequence[str], encoding: str | None) -> str:
+    from rosenblatt.files.sources import open_sources
+    from rosenblatt.files.text_blocks import text_blocks
+
+    parts = []
+    with open_sources(paths) as sources:
+        for source in sources:
+            for block in text_blocks(source, encoding):
+                if b"\0" in block.data:
+                    raise InputError(
+                        f"{source.name} has NUL bytes, so it is not plain text. "
+                        "Export it as text, or name its --encoding."
+                    )
+                parts.append(block.data.decode())
+    return "".join(parts)
+
+
+def _reporter(
+    model: "CharRNN", console: Console, bar: Callable[[str, float, int], None]
+) -> Callable[["Progress"], None]:
+    shown = 0.0
+
+    def report(state: "Progress") -> None:
+        nonlocal shown
+        bar(state.stage, state.share, state.seen)
+        is_due = state.share >= shown + _SHARE_BETWEEN_SAMPLES or state.share == 1
+        if state.validation_loss is None or not is_due or console.quiet:
+            return
+        shown = state.share
+        written = (
+            ", ".join(model.samples(8, 40, seed=0)) if model.lines else model.sample(200, seed=0)
+        )
+        heading = (
+            f"Pass {state.passes:.1f}, {state.seconds:.0f} s: "
+            f"{state.validation_loss:.3f} nats a character on held-out text"
+        )
+        console.notes([heading, *(f"  | {line}" for line in written.strip().split("\n"))])
+
+    return report
+
+
+@text.command()
+@with_groups
+def train(
+    corpus: Annotated[
+        list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or - for stdin.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    net: NetOptions,
+    console: Console,
+    lines: Annotated[
+        bool, Option("--lines", help="Each line is an item of its own, such as a name.")
+    ] = False,
+    context: Annotated[
+        int, Option(min=1, help="Embed runs of up to this many characters; 1 is the classic model.")
+    ] = 4,
+    resume: Annotated[
+        Path | None, Option(metavar="MODEL", help="Finish a checkpoint, or train a model further.")
+    ] = None,
+    checkpoint_every: CheckpointEvery = 60,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Train a character model. Without --seconds or --passes, it takes a minute at most."""
+    from rosenblatt.recurrent.char_rnn import CharRNN
+
+    check_output(output, corpus)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    check_output(checkpoint, corpus)
+    model = CharRNN(**vars(net), lines=lines, context=context, random_state=seed, n_jobs=jobs)
+    with console.progress("characters") as bar:
+        model.fit(
+            _read(corpus, encoding),
+            progress=_reporter(model, console, bar),
+            checkpoint=checkpoint,
+            checkpoint_every=checkpoint_every,
+            resume=resume,
+        )
+    model.save(output)
+    checkpoint.unlink(missing_ok=True)
+
+    facts: dict[str, Any] = {"cell": model.cell, "layers": model.layers, "hidden": model.hidden_}
+    facts |= {"alphabet": len(model.alphabet_), **model.training_}
+    summary = (
+        "Trained a {layers} x {hidden} {cell} on {characters:,} characters of {alphabet:,} kinds, "
+        "for {passes:.1f} passes in {seconds:.1f} s on {device}.\n"
+        "Kept the weights of pass {best_pass:.1f}: "
+        "{validation_loss:.3f} nats a character on held-out text."
+    )
+    console.result(facts, [summary.format(**facts), f"Saved {output}."])
+    if unseen := model.training_["unseen"]:
+        console.notes([f"Characters outside the model's alphabet, and not learned: {unseen:,}."])
+
+
+@text.command()
+@with_groups
+def sample(
+    model: ModelFile,
+    console: Console,
+    prime: Annotated[str, Option(metavar="TEXT", help="Start each sample with this.")] = "",
+    length: Annotated[int, Option(min=0, help="Characters to add; for items, the most.")] = 500,
+    count: Annotated[
+        int | None, Option("--count", "-n", min=1, help="Samples.", show_default="1, or 10 items")
+    ] = None,
+    temperature: Annotated[
+        float, Option(min=0, help="0 takes the likeliest character; above 1 is wild.")
+    ] = 0.8,
+    top_k: Annotated[
+        int | None, Option(min=1, metavar="K", help="Allow only the K likeliest characters.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(help="Repeats the same samples.", show_default="new each time")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Write text with a trained model."""
+    from rosenblatt.recurrent.char_rnn import CharRNN
+
+    writer = CharRNN.load(model)
+    writer.n_jobs = jobs
+    count = count or (10 if writer.lines else 1)
+    samples = writer.samples(
+        count, length, prime=prime, temperature=temperature, top_k=top_k, seed=seed
+    )
+    if unseen := sorted(set(prime) - set(writer.alphabet_)):
+        console.notes([f"The model has never seen: {' '.join(map(repr, unseen[:20]))}."])
+    console.result({"samples": samples}, samples if writer.lines else ["\n\n---\n\n".join(samples)])
+
+
+@text.command()
+@with_groups
+def score(
+    model: ModelFile,
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Text, or - for stdin.")],
+    console: Console,
+    encoding: Encoding = None,
+    device: Device = "auto",
+    jobs: Jobs = None,
+) -> None:
+    """Measure how well a model predicts a text. Lower is better."""
+    from rosenblatt.recurrent.char_rnn import CharRNN
+
+    reader = CharRNN.load(model)
+    reader.device, reader.n_jobs = device, jobs
+    result = reader.score(_read(files, encoding))
+    facts = result._asdict()
+    facts |= {"bits_per_char": result.bits_per_char, "perplexity": result.perplexity}
+    lines = [
+        f"{result.nats_per_char:.4f} nats a character ({result.bits_per_char:.4f} bits, "
+        f"perplexity {result.perplexity:.2f}) over {result.characters:,} characters."
+    ]
+    if result.unseen:
+        lines.append(f"Not scored, because the model has never seen them: {result.unseen:,}.")
+    console.result(facts, lines)
