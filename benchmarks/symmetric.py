@@ -150,7 +150,7 @@ def capacity_curve():
     panels = figure.subplots(1, 2, sharey=True)
     loads = np.array([0.05, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6])
     loads = np.append(loads, [0.7, 0.8, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.25, 3, 5, 10])
-    # Projection stops short of N, where its weights vanish and every state is trivially at rest.
+    # Projection stops short of N, where its weights vanish and any state is trivially at rest.
     limits = {"hebb": 0.3, "storkey": 0.7, "projection": 0.9, "perceptron": 2.25, "dense": 10}
     for rule, most in limits.items():
         tried = loads[loads <= most]

@@ -124,7 +124,9 @@ def test_without_pillow_the_extra_is_named(cli, digits, monkeypatch):
 
 
 def test_rows_are_completed_and_corrected(cli, animals):
-    Path("cues.csv").write_text("Coat,legs,flies,lives\n?,4.0,,\nFUR,2,NA,\nscales,0,yes,sea\n")
+    Path("cues.csv").write_text(
+        "Coat,legs,flies,lives\n?,4.0,,\n\uff26UR,2,NA,\nscales,0,yes,sea\n", "utf-8"
+    )
     found = cli("memory", "recall", "net", "cues.csv", "-o", "-")
     header, cat, _, cod, bat = ANIMALS.splitlines()
     assert found.out.splitlines() == [header, cat, f"'{bat}", cod]
@@ -183,6 +185,11 @@ def test_mistakes_with_tables(cli, animals, cue, message):
     failed = cli("memory", "recall", "net", "cues.csv", "-o", "out.csv")
     assert (failed.code, Path("out.csv").exists()) == (2, False)
     assert message in failed.err
+
+
+def test_a_header_alone_is_not_a_pattern(cli):
+    Path("empty.csv").write_text("legs,coat,flies\n")
+    assert "only a header" in cli("memory", "store", "empty.csv", "-o", "net").err
 
 
 def test_all_the_mushrooms_come_back(cli, data):

@@ -88,6 +88,16 @@ def test_dense_memory_recalls_ten_n():
     np.testing.assert_array_equal(found.pattern, np.arange(1000))
 
 
+@pytest.mark.parametrize("order", ["strongest", "random"])
+def test_dense_memory_ends_at_a_nearest_pattern(order):
+    patterns, cues = spins(500, 30), spins(200, 30, seed=1)
+    found = Hopfield("dense").fit(patterns).settle(cues, order=order)
+    assert set(found.outcome) == {"stored"}
+    np.testing.assert_array_equal(
+        (found.states * cues).sum(axis=1), (cues @ patterns.T).max(axis=1)
+    )
+
+
 def test_dense_memory_holds_neighbours_and_repeats():
     patterns = np.vstack([np.zeros((3, 9)), np.eye(9)])
     net = Hopfield("dense").fit(patterns)
@@ -104,6 +114,11 @@ def test_patterns_that_are_alike_defeat_hebb_which_says_so():
         assert not Hopfield().fit(alike).stable_.any()
     for rule in ("projection", "perceptron", "dense"):
         np.testing.assert_array_equal(Hopfield(rule).fit(alike).recall(noisy(alike, 10)), alike)
+
+
+def test_projection_onto_everything_holds_nothing():
+    with pytest.warns(hopfield.UnstablePatternWarning, match="30 of 30"):
+        assert not Hopfield("projection").fit(spins(30, 20)).weights_.any()
 
 
 def test_outcomes():
@@ -172,6 +187,7 @@ def test_a_file_with_arrays_of_the_wrong_size_is_refused(name, tmp_path):
         (lambda: Hopfield.from_weights([[0, np.nan], [np.nan, 0]]), "finite"),
         (lambda: Hopfield.from_weights([[0, 1], [1, 0]], [1, 2, 3]), "one threshold"),
         (lambda: Hopfield("oja"), "no rule 'oja'"),
+        (lambda: Hopfield("storkey").fit(spins(3000, 20)), "overflow"),
         (lambda: Hopfield(beta=0), "beta"),
         (lambda: Hopfield().fit([]), "no patterns"),
         (lambda: Hopfield().fit([[1, 0], [1]]), "equal length"),

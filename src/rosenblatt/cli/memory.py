@@ -95,7 +95,7 @@ def store(
     stored = f"{count:,} pattern{'s' * (count > 1)} of {net.n_units_:,} units"
     lines = [f"Stored {stored} by the {rule} rule."]
     if unstable:
-        lines.append(f"Not stable, so recall cannot end in them: {listed(unstable, _MOST_SHOWN)}.")
+        lines.append(f"Not stable, so they cannot be recalled: {listed(unstable, _MOST_SHOWN)}.")
         lines.append(f"That is {len(unstable):,} of {count:,}. --rule dense holds them all.")
     else:
         lines.append("Every pattern is stable.")

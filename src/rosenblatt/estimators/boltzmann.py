@@ -244,7 +244,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         hidden = checked_count(self.n_components, "n_components")
         checked_number(self.learning_rate, "learning_rate")
         if afresh:
-            vars(self).pop("_trainer", None)  # its width may be about to change
+            self.__dict__.pop("_trainer", None)  # its width may be about to change
         rows = self._rows(X, reset=afresh)
         if afresh:
             require_memory(12 * hidden * self.n_features_in_, "The weights", "Lower n_components.")

@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array, starts_from
-from rosenblatt.core.spellings import is_missing, name_key
+from rosenblatt.core.spellings import is_missing, looks_numeric, name_key
+from rosenblatt.features.categories import tidy_spelling
 from rosenblatt.features.columns import Column, Kind, find_columns, listed
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.numbers import Ambiguous, as_mask, as_text, parse_numbers
@@ -61,14 +62,15 @@ def _coded(
         spelled = pc.if_else(np.isnan(numbers), spelled, np.where(numbers > threshold, "1", "0"))
         numbers = np.where(np.isnan(numbers), np.nan, numbers > threshold)
     exact = np.abs(numbers) < 2**53  # longer numbers are codes, whose last digits matter
-    keys = pc.if_else(exact, pa.array(numbers + 0.0).cast(pa.string()), pc.utf8_lower(spelled))
+    words = pc.utf8_lower(tidy_spelling(spelled))
+    keys = pc.if_else(exact, pa.array(numbers + 0.0).cast(pa.string()), words)
     keys = pc.if_else(as_mask(pc.equal(keys, "?")), "", keys)
     return codes.reshape(len(columns), -1), keys.to_pylist(), spelled.to_pylist()
 
 
 def _present(codes: Array, count: int) -> list[int]:
     distinct = np.flatnonzero(np.bincount(codes)) if count <= len(codes) else np.unique(codes)
-    return distinct.tolist()  # type: ignore[no-any-return]
+    return distinct.tolist()
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,9 @@ class TableLayout:
         require_memory(8 * choices.shape[1] * self.shape[0], "The patterns", "Give fewer rows.")
         widths = np.diff(self.starts)
         wanted = np.concatenate([[1] if len(one) == 2 else range(len(one)) for one in self.values])
-        return np.equal(np.repeat(choices, widths, axis=0).T, wanted.astype(np.int16), order="C")
+        spread = np.repeat(choices, widths, axis=0).T
+        on: Array = np.equal(spread, wanted.astype(np.int16), order="C")
+        return on
 
     def cues(self, sources: Sequence[Source], options: ReadOptions) -> Patterns:
         """Blank cells, ? and NA are unknown. So is a value that no stored row has."""
@@ -154,7 +158,8 @@ class TableLayout:
             remarks.add(chunk.remarks)
             if not len(chunk):
                 continue
-            codes, keys, spelled = self.coded(self._widened(chunk))
+            self._check_width(chunk)
+            codes, keys, spelled = self.coded(chunk)
             parts.append(self.choices(codes, keys, blank_is_value=False))
             places += map(chunk.place, range(len(chunk)))
             if (unseen := parts[-1].T == _UNSEEN).any():
@@ -167,9 +172,9 @@ class TableLayout:
         partial = (choices == _UNKNOWN).any(axis=0)
         return Patterns(self.units(choices), places, remarks.sentences(), known, partial)
 
-    def _widened(self, chunk: TableChunk) -> TableChunk:
+    def _check_width(self, chunk: TableChunk) -> None:
         if chunk.has_header or len(chunk.columns) >= len(self.stored):
-            return chunk
+            return
         raise InputError(
             f"{chunk.source} has {len(chunk.columns):,} columns with values, and the memory has "
             f"{len(self.stored):,}. If the last ones are unknown, write ? in them."
@@ -255,6 +260,11 @@ def table_patterns(
         names += [text or f"row {at}" for at, text in enumerate(texts, len(names) + 1)]
     assert layout is not None
     every = {key: text for values in layout.values for key, text in values.items()}
+    lone_row = len(names) == 1 and not layout.has_header and options.header is None
+    if lone_row and not any(map(looks_numeric, every)):
+        raise InputError(
+            f"{sources[0].name} has only a header. If that row is a pattern, pass --no-header."
+        )
     # In a table of 0 and 1, a column that is all 0 must still know a cue's 1.
     shared = [every if len(every) == 2 else values for values in layout.values]
     layout = replace(layout, values=[dict(sorted(values.items())) for values in shared])

@@ -154,7 +154,7 @@ class Hopfield:
             raise InputError("A state with unknown units has no energy. Recall it first.")
         energies = settle(net, self._bits[:0], spins, spins == 0, Schedule(sweeps=0)).energy
         single = array.ndim == 1 or array.shape == self.shape_
-        return (energies[0] if single else energies) - self._zero  # type: ignore[no-any-return]
+        return (energies[0] if single else energies) - self._zero
 
     @property
     def patterns_(self) -> Array:

@@ -40,8 +40,9 @@ class Pairwise(NamedTuple):
         return self._replace(fields=aligned_copy(self.fields), **scratch)
 
     def stable(self) -> Array:
-        fields = self.anchor_sums[:-1] + self.bias
-        verdicts: Array = (self.anchors[:-1] * fields >= 0).all(axis=1)
+        """No unit is pushed to flip. Where every field is 0, nothing holds the pattern either."""
+        support = self.anchors[:-1] * (self.anchor_sums[:-1] + self.bias)
+        verdicts: Array = (support.min(axis=1) >= 0) & support.any(axis=1)
         return verdicts
 
 

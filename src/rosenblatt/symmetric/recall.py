@@ -125,7 +125,7 @@ def settle(
     firsts = range(0, count, step)
     threads = threads if count > step else 1
     found = np.empty((3, count), np.int64)
-    traces = []
+    traces: list[Array] = []
 
     def advance_slice(temperatures: Array, energies: Array, first: int) -> int:
         rows = slice(first, first + step)

@@ -6,6 +6,7 @@ Every rule returns whole-number weights, symmetric with a zero diagonal, and wha
 import numpy as np
 from numba import uint64
 
+from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
 from rosenblatt.symmetric.recall import Progress
@@ -82,6 +83,11 @@ def storkey(patterns: Array, progress: Progress) -> Weights:
     for done, pattern in enumerate(patterns, 1):
         _storkey_step(weights, pattern.astype(np.float32), lift)
         progress("storing", done / count, done)
+    if not np.isfinite(weights).all():
+        raise InputError(
+            f"Storkey's weights overflow with {count:,} patterns of {units:,} units, which is far "
+            "more than they hold. Use the dense rule."
+        )
     return _rounded(weights)
 
 

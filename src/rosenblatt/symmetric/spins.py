@@ -11,7 +11,7 @@ from rosenblatt.core.rows import Array
 def numbers(values: Any, what: str) -> Array:
     try:
         if np.ma.isMaskedArray(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError
