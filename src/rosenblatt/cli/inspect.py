@@ -48,14 +48,12 @@ def _heaviest_inputs(model: "Model", facts: dict[str, Any], top: int) -> list[st
     from rosenblatt.pipeline.explaining import feature_names
 
     assert isinstance(model.learner, ClassifierLearner)
-    lengths, names = model.learner.network.input_lengths(len(model.encoder)), feature_names(model)
-    heavy = (-lengths).argsort(kind="stable")[: top or None].tolist()
-    facts["inputs"] = [{"feature": names[at].as_py(), "length": float(lengths[at])} for at in heavy]
-    rows = [[one["feature"], f"{one['length']:.4g}"] for one in facts["inputs"]]
-    note = (
-        "\nThe length of a feature's first-layer weights is a rough guide to how much it is used."
-    )
-    return [note, *table(["feature", "length"], rows)]
+    effects, names = model.learner.network.input_effects(len(model.encoder)), feature_names(model)
+    heavy = (-effects).argsort(kind="stable")[: top or None].tolist()
+    facts["inputs"] = [{"feature": names[at].as_py(), "effect": float(effects[at])} for at in heavy]
+    rows = [[one["feature"], f"{one['effect']:.4g}"] for one in facts["inputs"]]
+    note = "\nA feature's effect is how far it typically moves the first layer: a rough guide only."
+    return [note, *table(["feature", "effect"], rows)]
 
 
 def inspect(
@@ -68,7 +66,8 @@ def inspect(
     from rosenblatt.pipeline.planning import describe
 
     loaded = Model.load(model)
-    facts = facts_of(loaded) | {"weights": []}  # only a plane has one for each class and feature
+    facts = facts_of(loaded)
+    facts["weights"] = []  # only a plane has one for each class and feature
     lines = [*describe(loaded.encoder.columns), *summary(facts)]
     lines += _settings(facts) if facts["model"] in _SETTINGS else _plane(loaded, facts, top)
     if facts["model"] == "mlp":

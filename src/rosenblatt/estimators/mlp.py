@@ -119,7 +119,7 @@ class _Network(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnerEstimat
         return learner
 
     def _train(self, learner: Any, batch: Batch) -> None:
-        vars(self).pop("validation_losses_", None)
+        self.__dict__.pop("validation_losses_", None)
         if not self.early_stopping:
             return learn_until_stopped(learner, batch, self._seed())
         share = checked_number(self.validation_fraction, "validation_fraction")
@@ -138,7 +138,7 @@ class _Network(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnerEstimat
         try:
             learner.learn(batch, visiting_order(batch, self._seed(), learner.passes))
         except Diverged:
-            vars(self).pop("_learner", None)
+            self.__dict__.pop("_learner", None)
             raise
         learner.count_pass()
 
@@ -207,7 +207,7 @@ class MLPClassifier(LearnerClassifier, _Network):
     ) -> None:
         # scikit-learn reads the options from this signature, so they cannot be **options.
         options = locals()
-        vars(self).update({name: options[name] for name in self._get_param_names()})
+        self.__dict__.update({name: options[name] for name in self._get_param_names()})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from all the rows, starting from random weights."""
@@ -251,7 +251,7 @@ class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from all the rows, starting from random weights."""
-        vars(self).pop("_learner", None)
+        self.__dict__.pop("_learner", None)
         learner, batch = self._prepare(X, y, sample_weight)
         self._train(learner, batch)
         self._learner = learner

@@ -8,21 +8,20 @@ weight  -= rate * mean / sqrt(square)                  (both corrected for start
 
 import math
 
-import numpy as np
 from numba import float32, uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
 from rosenblatt.core.rows import Array, Csr
 from rosenblatt.feedforward.records import UNITS, UNITS_AT, Lesson, Net, Workspace
-from rosenblatt.feedforward.tiles import LANES, TILE_ROWS, multiply_tile
+from rosenblatt.feedforward.tiles import FETCH_EVERY, LANES, TILE_ROWS, multiply_tile, reserve
 
-INPUTS_PER_TASK = 8 * TILE_ROWS
+INPUTS_PER_TASK = FETCH_EVERY * TILE_ROWS  # so the tiles of one panel fetch every row of the next
 MEAN_DECAY, SQUARE_DECAY = 0.9, 0.999
 
-_MEAN_GAIN, _SQUARE_GAIN = np.float32([1 - MEAN_DECAY, 1 - SQUARE_DECAY])
-_EPSILON = np.float32(1e-8)
-_TRACE = np.float32(1e-20)  # keeps a silent unit's figures from fading into slow subnormal numbers
+_MEAN_GAIN, _SQUARE_GAIN = float32(1 - MEAN_DECAY), float32(1 - SQUARE_DECAY)
+_EPSILON = float32(1e-8)
+_TRACE = float32(1e-20)  # keeps a silent unit's figures from fading into slow subnormal numbers
 
 
 @jit(helper=True)
@@ -45,7 +44,14 @@ def _adam(
 
 @jit(reorder=True)
 def update_block(
-    net: Net, space: Workspace, lesson: Lesson, step: int, count: int, task: int, scratch: Array
+    net: Net,
+    space: Workspace,
+    lesson: Lesson,
+    step: int,
+    count: int,
+    task: int,
+    heading: int,
+    scratch: Array,
 ) -> None:
     """Update the weights on one block of one layer's inputs, from a batch of `count` rows."""
     layer, first = space.updates[task, 0], space.updates[task, 1]
@@ -59,19 +65,24 @@ def update_block(
         for line in range(0, height, LANES):
             prefetch(space.activities, row * width + inputs_at + first + line)
     for unit in range(0, units, LANES):
+        next_inputs = inputs_at + first + heading * INPUTS_PER_TASK + unit % INPUTS_PER_TASK
         at = weights_at + unit * (inputs + 1) + first * LANES
         for tile in range(0, height, TILE_ROWS):
             for line in range(tile, tile + TILE_ROWS):
-                prefetch(net.weights, at + line * LANES)
-                prefetch(space.means, at + line * LANES)
-                prefetch(space.squares, at + line * LANES)
-            for row in range(tile * count // height, (tile + TILE_ROWS) * count // height):
-                prefetch(space.errors, row * width + units_at + unit + LANES)
+                reserve((net.weights, at + line * LANES))
+                reserve((space.means, at + line * LANES))
+                reserve((space.squares, at + line * LANES))
+            rows_at = tile // TILE_ROWS * (count // FETCH_EVERY) * width
             multiply_tile(
                 (scratch, tile * LANES, LANES),
                 (space.activities, inputs_at + first + tile, 1, width),
                 (space.errors, units_at + unit, width),
                 count,
+                units - unit,
+                (
+                    (space.errors, rows_at + units_at + unit + LANES, width),
+                    (space.activities, rows_at + next_inputs, width),
+                ),
             )
         _adam(net, space, at, scratch[:penalised], float32(lesson.penalty), rate)
         _adam(net, space, at + penalised, scratch[penalised : height * LANES], float32(0), rate)

@@ -9,6 +9,8 @@ Threads share the first three steps by rows, and the last by weights. Each sum i
 thread in one order, and the result does not depend on how many there are.
 """
 
+from typing import Any
+
 from numba import float32, uint64
 
 from rosenblatt.core.jit import jit
@@ -17,11 +19,11 @@ from rosenblatt.core.rows import Array, Csr
 from rosenblatt.core.shuffling import scramble
 from rosenblatt.feedforward.adam import update_block, update_table
 from rosenblatt.feedforward.records import UNITS, UNITS_AT, Feed, Lesson, Net, Workspace
-from rosenblatt.feedforward.tickets import choose, claim, finish
-from rosenblatt.feedforward.tiles import LANES, TILE_ROWS, multiply_tile
+from rosenblatt.feedforward.tickets import choose, claim, finish, heading
+from rosenblatt.feedforward.tiles import FETCH_EVERY, LANES, TILE_ROWS, multiply_tile, reserve
 from rosenblatt.feedforward.units import activate, cross_entropy, drop, pass_back, squared_error
 
-_ENTRIES_AHEAD, _LINES_AHEAD = 6, 48
+_ENTRIES_AHEAD = 6
 
 
 @jit(helper=True)
@@ -39,6 +41,7 @@ def take_inputs(feed: Feed, first: int, activities: Array) -> None:
             ahead = feed.order[min(first + row + 2, len(feed.order) - 1)] * columns
             for column in range(0, columns, LANES):
                 prefetch(feed.dense, ahead + column)
+                reserve((activities, (row + 1) * activities.shape[1] + column))
             given = feed.dense[feed.order[first + row]]
             for column in range(columns):
                 inputs[column] = (given[column] - feed.centres[column]) * feed.factors[column]
@@ -59,25 +62,25 @@ def _add_table_rows(table: Array, rows: Csr, row: int, sums: Array) -> None:
 
 @jit(reorder=True)
 def forward(
-    net: Net, sparse: Csr, first: int, activities: Array, dropout: float, stream: int
+    net: Net, sparse: Csr, first: int, activities: Array, dropout: float, stream: Any
 ) -> None:
     """Fill in every layer's activities. Memory must go on to a whole number of tiles."""
     count, width = activities.shape
     for layer in range(len(net.layers)):
         inputs, units, weights_at, inputs_at, units_at = net.layers[layer]
-        lines_ahead = min(_LINES_AHEAD, (inputs + 1) * TILE_ROWS // max(1, count))
         for unit in range(0, units, LANES):
             next_panel = weights_at + (unit + LANES) * (inputs + 1)
             for row in range(0, count, TILE_ROWS):
-                for line in range(lines_ahead):
-                    prefetch(
-                        net.weights, next_panel + (row // TILE_ROWS * lines_ahead + line) * LANES
-                    )
+                part = row // TILE_ROWS % LANES * (inputs + 1)  # LANES tiles fetch a whole panel
+                for line in range(row, row + TILE_ROWS):
+                    reserve((activities, line * width + units_at + unit))
                 multiply_tile(
                     (activities, row * width + units_at + unit, width),
                     (activities, row * width + inputs_at, width, 1),
                     (net.weights, weights_at + unit * (inputs + 1), LANES),
                     inputs + 1,
+                    units - unit,
+                    ((net.weights, next_panel + part, FETCH_EVERY),),
                 )
         for row in range(count):
             sums = activities[row][units_at : units_at + _padded(units)]
@@ -117,11 +120,15 @@ def _backward(net: Net, activities: Array, errors: Array, dropout: float, scratc
                     weight = net.weights[uint64(at + line * LANES)] if line < real else float32(0)
                     scratch[uint64(unit * LANES + line)] = weight
             for row in range(0, count, TILE_ROWS):
+                for line in range(row, row + TILE_ROWS):
+                    reserve((errors, line * width + inputs_at + first + LANES))
                 multiply_tile(
                     (errors, row * width + inputs_at + first, width),
                     (errors, row * width + units_at, width, 1),
                     (scratch, 0, LANES),
                     units,
+                    real,
+                    (),
                 )
         stop = inputs_at + _padded(inputs)
         for row in range(count):
@@ -165,7 +172,9 @@ def learn_batches(
             if lesson.rates[step]:
                 _backward(net, activities, errors, lesson.dropout, scratch)
         elif lesson.rates[step] and task > early:
-            update_block(net, space, lesson, step, count, task - early - 1, scratch)
+            update_block(
+                net, space, lesson, step, count, task - early - 1, heading(thread), scratch
+            )
         elif lesson.rates[step] and len(feed.sparse.columns):
             update_table(net, space, lesson, step, count, feed.sparse, links, scratch)
         finish(counters)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import visiting_order
-from rosenblatt.core.rows import Array, Batch, take_rows
+from rosenblatt.core.rows import Array, Batch, take_batch
 from rosenblatt.core.shuffling import shuffled
 from rosenblatt.feedforward.training import NetworkLearner
 
@@ -35,9 +35,7 @@ def learn_with_early_stopping(
     """Stop after `patience` passes without a new least loss. Returns each pass's held-out loss."""
     held = _held_out(batch, share, learner.settings.seed)
     importance = np.ones(len(batch)) if batch.importance is None else batch.importance.copy()
-    tested = Batch(
-        take_rows(batch.rows, held), batch.n_columns, batch.labels[held], importance[held]
-    )
+    tested = take_batch(batch, held)
     importance[held] = 0
     batch, best = replace(batch, importance=importance), None
     losses: list[float] = []

@@ -6,6 +6,7 @@ from rosenblatt.core.arrays import check_finite
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, Csr, Rows, frozen, read_only, starts_from, take_rows
+from rosenblatt.core.threads import map_ahead
 from rosenblatt.feedforward.records import Feed
 
 _NO_ENTRIES = frozen(Csr(np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32)))
@@ -27,11 +28,15 @@ def _survey(rows: Array, order: Array, origin: Array, figures: Array) -> None:
             lows[column], highs[column] = min(lows[column], value), max(highs[column], value)
 
 
-def _surveyed(rows: Array, order: Array, origin: Array) -> Array:
+def _surveyed(rows: Array, order: Array, origin: Array, threads: int) -> Array:
     """In the rows' own precision, which is quicker, and so a part at a time."""
     parts = np.zeros((-(-len(order) // _ROWS_SUMMED), 4, len(origin)), rows.dtype)
-    for at, part in enumerate(parts):
-        _survey(rows, order[at * _ROWS_SUMMED :][:_ROWS_SUMMED], origin.astype(rows.dtype), part)
+    origin = origin.astype(rows.dtype)
+
+    def fill(at: int) -> None:
+        _survey(rows, order[at * _ROWS_SUMMED :][:_ROWS_SUMMED], origin, parts[at])
+
+    list(map_ahead(fill, range(len(parts)), min(threads, len(parts))))
     sums = parts[:, :2].sum(axis=0, dtype=np.float64)
     return np.vstack([sums, parts[:, 2].min(axis=0), parts[:, 3].max(axis=0)])
 
@@ -57,20 +62,19 @@ class DenseInputs:
         np.add.at(dense, (np.repeat(np.arange(len(order)), np.diff(starts)), columns), values)
         return read_only(dense), np.arange(len(order), dtype=np.uint32)
 
-    def meet(self, rows: Rows, order: Array) -> None:
+    def meet(self, rows: Rows, order: Array, threads: int) -> None:
         """Scale the columns that vary for the first time."""
         if self.factors.all():
             return
         dense, order = self._dense(rows, order)
         origin = self.centres if self.has_met_rows else dense[order[0]].astype(np.float64)
-        figures = _surveyed(dense, order, origin)
+        figures = _surveyed(dense, order, origin, threads)
         if not np.isfinite(figures).all():
             check_finite(rows)
             raise InputError("The numbers are too large to square. Scale them down.")
         means, squares = figures[:2] / len(order)
         spreads = np.sqrt(np.maximum(0, squares - means**2))
-        # The span takes in the origin, so a second row is enough to give a column its scale.
-        spans = figures[3] - figures[2]
+        spans = figures[3] - figures[2]  # with the origin, so a second row can set a scale
         spreads = np.maximum(spreads, spans / (_WIDEST_SPAN if len(order) > _WIDEST_SPAN else 2))
         new = (self.factors == 0) & (spreads > np.finfo(np.float32).tiny)
         self.centres = np.where(new, origin + means, origin)
@@ -93,6 +97,8 @@ class SparseInputs:
         self.standardise = standardise
         self.slots = np.zeros(0, np.uint32)  # of each column
         self.factors = np.zeros(1)  # of each slot
+        self.squares = np.zeros(1)  # of each slot's scaled values, summed over the rows met
+        self.rows_met = 0
 
     def widen(self, n_columns: int) -> None:
         if n_columns > len(self.slots):
@@ -120,7 +126,12 @@ class SparseInputs:
             factors = 1 / np.maximum(1, sizes) if self.standardise else np.ones(len(new))
             self.slots[new] = np.arange(len(new)) + len(self.factors)
             self.factors = np.concatenate([self.factors, factors])
-        return float(np.square(values * self.factors[self.slots[columns]]).sum() / len(order))
+        slots = self.slots[columns]
+        squares = np.square(values * self.factors[slots])
+        self.squares = np.pad(self.squares, (0, len(new)))
+        np.add.at(self.squares, slots, squares)
+        self.rows_met += len(order)
+        return float(squares.sum() / len(order))
 
     def feed(self, rows: Rows, order: Array) -> Feed:
         starts, columns, values = self._entries(rows, order)

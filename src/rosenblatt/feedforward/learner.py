@@ -73,8 +73,12 @@ class RegressorLearner(NetworkLearner):
         return replace(batch, labels=scaled)
 
     def _penalty(self, batch_size: int) -> float:
-        """A fixed prior on the weights counts for more when the rows are few and noisy."""
-        if self.settings.alpha is None and self._rows_in_a_pass:
+        """A fixed prior on the weights counts for more when the rows are few and noisy.
+
+        It waits for a third of the run: until then the loss shows ignorance rather than noise.
+        """
+        is_settled = self._budget and 3 * (self.passes - self._passes_before) >= self._budget
+        if self.settings.alpha is None and self._rows_in_a_pass and is_settled:
             return min(_MOST_PENALTY, _PRIOR * self.losses[-1] / self._rows_in_a_pass)
         return super()._penalty(batch_size)
 

@@ -18,7 +18,7 @@ from rosenblatt.feedforward.tiles import LANES, TILE_ROWS, aligned_zeros, round_
 from rosenblatt.feedforward.units import ACTIVATIONS
 
 ROWS_PER_TASK = 20 * TILE_ROWS  # enough to repay fetching the weights; few enough for the cache
-_PRODUCTS_PER_SLICE = 1 << 31  # about 0.05 s of forward passes
+_PRODUCTS_PER_SLICE = 1 << 32  # about 0.1 s of forward passes
 _COST_OF_AN_INPUT = 64  # fetching a number from memory, in products
 _SMALLER = "Use fewer hidden units, or fewer columns."
 
@@ -34,6 +34,9 @@ def random_weights(random: np.random.Generator, fan_in: float, *shape: int) -> A
 
 class Network:
     """`matrices` have shape (inputs + 1, units), with the biases as their last row."""
+
+    layers: Array
+    weights: Array
 
     def __init__(
         self, matrices: Sequence[Array], activation: str, inputs: DenseInputs | SparseInputs
@@ -97,22 +100,23 @@ class Network:
         weights = self.table[slots, : first.shape[1]] * self.inputs.factors[slots, None]
         return [np.vstack([weights, first]), *rest]
 
-    def input_lengths(self, n_columns: int) -> Array:
-        """For each column, the length of its weights in the first layer, after scaling."""
-        first = self.matrices()[0]
-        lengths: Array
-        if isinstance(self.inputs, DenseInputs):
-            lengths = np.linalg.norm(first[:-1], axis=1) * (self.inputs.factors != 0)
-        else:
-            lengths = np.linalg.norm(self.table, axis=1)[self.inputs.slots[:n_columns]]
-        return lengths
+    def input_effects(self, n_columns: int) -> Array:
+        """How far each column typically moves the first layer's sums: weight times size."""
+        inputs = self.inputs
+        if isinstance(inputs, DenseInputs):
+            return np.asarray(
+                np.linalg.norm(self.matrices()[0][:-1], axis=1) * (inputs.factors > 0)
+            )
+        sizes = np.sqrt(inputs.squares / max(1, inputs.rows_met))
+        effects = np.linalg.norm(self.table[: len(sizes)], axis=1) * sizes
+        return np.asarray(effects[inputs.slots[:n_columns]])
 
     @property
     def net(self) -> Net:
         return Net(self.layers, self.weights, self.table, ACTIVATIONS.index(self.activation))
 
     def rows_per_slice(self, rows: Rows) -> int:
-        """How many rows go forward in about 0.05 s."""
+        """How many rows go forward in about 0.1 s."""
         entries = values_of(rows).size // max(1, row_count(rows))
         cost = len(self.weights) + _COST_OF_AN_INPUT * (self.width + entries)
         if isinstance(self.inputs, SparseInputs):
@@ -124,7 +128,7 @@ class Network:
         count, net = row_count(rows), self.net
         units, start = self.layers[layer, [UNITS, UNITS_AT]]
         out = np.empty((count, units), np.float32)
-        size = round_up(self.rows_per_slice(rows) // 8 + 1, ROWS_PER_TASK)
+        size = round_up(self.rows_per_slice(rows) // 16 + 1, ROWS_PER_TASK)
 
         def fill(first: int) -> None:
             order = np.arange(first, min(count, first + size), dtype=np.uint32)

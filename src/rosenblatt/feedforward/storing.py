@@ -19,6 +19,7 @@ def network_arrays(network: Network) -> dict[str, Array]:
     columns = np.flatnonzero(inputs.slots)
     slots = inputs.slots[columns]
     table = network.table[slots, : matrices[0].shape[1]]
+    arrays |= {"squares": inputs.squares[slots], "rows_met": np.array([inputs.rows_met])}
     return arrays | {"columns": columns, "factors": inputs.factors[slots], "table": table}
 
 
@@ -34,7 +35,8 @@ def network_from_arrays(
     matrices = [arrays[name] for name in shapes]
     if is_sparse:
         slots = len(arrays["columns"])
-        shapes |= {"columns": (slots,), "factors": (slots,), "table": (slots, counts[1])}
+        shapes |= dict.fromkeys(("columns", "factors", "squares"), (slots,))
+        shapes |= {"table": (slots, counts[1]), "rows_met": (1,)}
     else:
         shapes |= {"centres": (n_columns,), "factors": (n_columns,)}
     for name, shape in shapes.items():
@@ -50,7 +52,8 @@ def network_from_arrays(
     sparse = SparseInputs(settings.standardize)
     sparse.widen(n_columns)
     sparse.slots[arrays["columns"]] = np.arange(slots) + 1
-    sparse.factors = np.concatenate([[0.0], arrays["factors"]])
+    sparse.factors, sparse.squares = (np.r_[0.0, arrays[name]] for name in ("factors", "squares"))
+    sparse.rows_met = int(arrays["rows_met"][0])
     network = Network(matrices, settings.activation, sparse)
     network.add_slots(1, arrays["table"])
     return network

@@ -61,16 +61,21 @@ def claim(counters: Array, rounds: int, early: int, late: int) -> int:
 
 
 @jit(helper=True)
+def heading(thread: int) -> int:
+    """The step from a thread's task to the one that it will most likely take next."""
+    return -1 if thread % 2 else 1
+
+
+@jit(helper=True)
 def choose(counters: Array, round_: int, first: int, count: int, thread: int, threads: int) -> int:
     """Exchange a ticket for one of `count` tasks, numbered from `first`, that nobody has taken.
 
     Pairs of threads work inwards from the ends of their own stretch. So each gets much the same
     tasks in every round, and finds their data in its own cache.
     """
-    direction = -1 if thread % 2 else 1
     task = (thread + thread % 2) * count // threads - thread % 2
     while not _advance(counters, _TASKS + first + task % count, round_):
-        task += direction
+        task += heading(thread)
     return first + task % count
 
 

@@ -105,7 +105,9 @@ class NetworkLearner:
         network, inputs = self.network, self.network.inputs
         if isinstance(inputs, DenseInputs):
             whole = not (inputs.has_met_rows or isinstance(batch.rows, Csr))
-            inputs.meet(batch.rows, visiting_order(batch, None, 0) if whole else order)
+            inputs.meet(
+                batch.rows, visiting_order(batch, None, 0) if whole else order, self.threads
+            )
             return
         known = len(inputs.factors)
         fan_in = inputs.meet(batch.rows, order) * _SPARSE_DAMPING

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from numba import float32, uint64
 from numpy.polynomial import Polynomial
 
@@ -13,12 +12,13 @@ from rosenblatt.core.shuffling import scramble
 ACTIVATIONS = ("relu", "tanh", "logistic", "identity")
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
 
-_ZERO, _HALF, _ONE = np.float32([0, 0.5, 1])
-_SATURATED = np.float32(9)  # from here on tanh is 1 in float32
-_NEGLIGIBLE = np.float32(-30)  # smaller odds would bring subnormal numbers, which are slow
+# A plain Python constant would turn a loop's arithmetic into float64.
+_ZERO, _HALF, _ONE = float32(0), float32(0.5), float32(1)
+_SATURATED = float32(9)  # from here on tanh is 1 in float32
+_NEGLIGIBLE = float32(-30)  # smaller odds would bring subnormal numbers, which are slow
 
 
-def _lambert_fraction(depth: int) -> tuple[tuple[np.float32, ...], ...]:
+def _lambert_fraction(depth: int) -> tuple[tuple[float, ...], ...]:
     """tanh(x) / x = 1 / (1 + x^2 / (3 + x^2 / (5 + ...))), as two polynomials in x^2."""
     above, below = Polynomial([0]), Polynomial([1])
     for odd in range(2 * depth - 1, 0, -2):
@@ -37,8 +37,9 @@ def _tanh(x: float) -> float:
     for term in range(len(_ABOVE)):
         above = above * (x * x) + _ABOVE[term]
         below = below * (x * x) + _BELOW[term]
-    ratio = x * above / below
-    return _ONE if ratio > _ONE else -_ONE if ratio < -_ONE else ratio
+    ratio: float = x * above / below
+    ratio = _ONE if ratio > _ONE else -_ONE if ratio < -_ONE else ratio
+    return ratio
 
 
 @jit(helper=True)
