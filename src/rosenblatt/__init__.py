@@ -5,12 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rosenblatt.core.errors import InputError as InputError
+    from rosenblatt.estimators.boltzmann import BoltzmannMachine as BoltzmannMachine
+    from rosenblatt.estimators.feature_maps import OrbitFeatures as OrbitFeatures
+    from rosenblatt.estimators.feature_maps import PatternFeatures as PatternFeatures
+    from rosenblatt.estimators.feature_maps import ProductFeatures as ProductFeatures
+    from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
+    from rosenblatt.estimators.mlp import MLPClassifier as MLPClassifier
+    from rosenblatt.estimators.mlp import MLPRegressor as MLPRegressor
     from rosenblatt.estimators.perceptron import Perceptron as Perceptron
     from rosenblatt.estimators.text import TextFeatures as TextFeatures
+    from rosenblatt.features.groups import image_group as image_group
     from rosenblatt.files.svmlight import read_svmlight as read_svmlight
     from rosenblatt.loading import load as load
+    from rosenblatt.proofs import check_invariance as check_invariance
     from rosenblatt.proofs import check_separability as check_separability
     from rosenblatt.proofs import detect_separation as detect_separation
+    from rosenblatt.proofs import find_order as find_order
+    from rosenblatt.proofs import verify_certificate as verify_certificate
+    from rosenblatt.recurrent.char_rnn import CharRNN as CharRNN
+    from rosenblatt.recurrent.forecaster import RecurrentForecaster as RecurrentForecaster
+    from rosenblatt.symmetric.hopfield import Hopfield as Hopfield
 
 __version__ = "0.1.0"
 
@@ -26,10 +40,17 @@ _HOMES = {
     "CharRNN": "recurrent.char_rnn",
     "RecurrentForecaster": "recurrent.forecaster",
     "TextFeatures": "estimators.text",
+    "ProductFeatures": "estimators.feature_maps",
+    "OrbitFeatures": "estimators.feature_maps",
+    "PatternFeatures": "estimators.feature_maps",
     "load": "loading",
     "read_svmlight": "files.svmlight",
     "check_separability": "proofs",
     "detect_separation": "proofs",
+    "check_invariance": "proofs",
+    "find_order": "proofs",
+    "verify_certificate": "proofs",
+    "image_group": "features.groups",
 }
 # A star import must work without the extras.
 __all__ = [name for name, home in _HOMES.items() if not home.startswith("recurrent")]

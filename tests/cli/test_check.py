@@ -10,7 +10,8 @@ from proofs.oracle import XOR, forged
 
 from rosenblatt import check_separability
 from rosenblatt.cli.proof_text import proof_lines
-from rosenblatt.pipeline.exact import ExactData
+from rosenblatt.pipeline.exact import ExactData, read_exact
+from rosenblatt.pipeline.planning import DataOptions
 
 FILES = {
     "xor.csv": "x1,x2,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
@@ -131,7 +132,13 @@ def test_numbers_keep_their_decimals_in_every_format(run):
 
 def test_exact_crosses_are_allowed_and_rounded_ones_refused(run):
     assert run("check xor.csv --cross x1,x2 --json").json["separable"] is True
-    code, _, err = astuple(run("check line.csv --cross a,b"))
+    # a * b is three times a here, though 0.1 * 3 is not 0.3 in floats.
+    Path("short.csv").write_text("a,b,y\n0.1,3,0\n0.2,3,1\n0.4,3,0\n")
+    assert run("check short.csv --cross a,b --json").json["separable"] is False
+    crossed = read_exact(["short.csv"], DataOptions(crosses=["a,b"])).matrix.toarray()
+    assert crossed[:, 2].tolist() == [0.3, 0.6, 1.2]
+    Path("long.csv").write_text("a,b,y\n0.123456789,0.987654321,0\n0.3,0.9,1\n")
+    code, _, err = astuple(run("check long.csv --cross a,b"))
     assert (code, "would be rounded" in err) == (2, True)
 
 

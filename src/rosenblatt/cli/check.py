@@ -1,20 +1,27 @@
 """`rosenblatt check`"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from threading import Timer
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from rosenblatt.cli.console import Console
-from rosenblatt.cli.options import Columns, Data, Jobs, Reading
+from rosenblatt.cli.options import Columns, Data, HandMade, Jobs, Reading
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.cli.proof_reading import ProofReading
 from rosenblatt.core.errors import InputError
 
+if TYPE_CHECKING:
+    from rosenblatt.features.maps import FeatureMap
+    from rosenblatt.pipeline.exact import ExactData
+    from rosenblatt.proofs.certificate import Proved
+
 _UNDECIDED = 3
+_Answer = tuple["Proved", Iterator[str], Callable[[], dict[str, Any]]]  # with its words and JSON
 
 
 @contextmanager
@@ -28,9 +35,60 @@ def _saying_if_slow(console: Console, time_limit: float) -> Iterator[None]:
         timer.cancel()
 
 
+def _separability(exact: "ExactData", features: "FeatureMap | None", **options: Any) -> _Answer:
+    from rosenblatt.cli.proof_facts import facts_of
+    from rosenblatt.cli.proof_features import feature_facts, feature_lines
+    from rosenblatt.cli.proof_text import proof_lines
+    from rosenblatt.proofs import check_separability
+
+    result = check_separability(exact.matrix, exact.labels, features=features, **options)
+    if features is None:
+        return result, proof_lines(result, exact), partial(facts_of, result, exact)
+    return result, feature_lines(result, exact), partial(feature_facts, result, exact)
+
+
+def _least_order(exact: "ExactData", features: "FeatureMap | None", **options: Any) -> _Answer:
+    from rosenblatt.cli.proof_features import order_facts, order_lines
+    from rosenblatt.proofs import find_order
+
+    generators = () if features is None else features.generators
+    result = find_order(exact.matrix, exact.labels, generators, **options)
+    return result, order_lines(result, exact), partial(order_facts, result, exact)
+
+
+def _separation(exact: "ExactData", **options: Any) -> _Answer:
+    from rosenblatt.cli.proof_facts import facts_of
+    from rosenblatt.cli.proof_text import proof_lines
+    from rosenblatt.features.columns import listed
+    from rosenblatt.proofs import detect_separation
+
+    if len(exact.classes) > 2:
+        raise InputError(
+            f"--logistic needs two classes, and there are {listed(exact.classes, 6)}. "
+            "Name one with --positive."
+        )
+    if options["fit_intercept"] and "intercept" in exact.feature_names:
+        raise InputError("A column is called intercept. If it is the constant, pass --no-bias.")
+    result = detect_separation(exact.matrix, exact.labels, **options)
+    return result, proof_lines(result, exact), partial(facts_of, result, exact)
+
+
+def _refuse_clashes(hand_made: HandMade, repair: bool, logistic: bool, find_order: bool) -> None:
+    asked = {"--repair": repair, "--logistic": logistic, "--find-order": find_order}
+    if len(questions := [name for name in asked if asked[name]]) > 1:
+        raise InputError(f"{' and '.join(questions)} ask different questions. Pass one of them.")
+    if find_order and hand_made.features is not None:
+        raise InputError("--find-order tries the products of each order. Leave out --features.")
+    if logistic and hand_made != HandMade():
+        raise InputError(
+            "--logistic takes no --features or --invariant. Add an interaction with --cross."
+        )
+
+
 def check(
     data: Data,
     columns: Columns,
+    hand_made: HandMade,
     reading: Reading,
     console: Console,
     certificate: Annotated[
@@ -42,6 +100,9 @@ def check(
     logistic: Annotated[
         bool, Option("--logistic", help="Find the infinite coefficients of a logistic regression.")
     ] = False,
+    find_order: Annotated[
+        bool, Option("--find-order", help="Find the least order of products that separates.")
+    ] = False,
     bias: Annotated[
         bool, Option("--bias/--no-bias", help="Without one, the plane passes through the origin.")
     ] = True,
@@ -51,39 +112,27 @@ def check(
     jobs: Jobs = None,
 ) -> None:
     """Prove whether the data is linearly separable, and name what is in the way."""
-    from rosenblatt.cli.proof_facts import facts_of
-    from rosenblatt.cli.proof_text import proof_lines
-    from rosenblatt.features.columns import listed
-    from rosenblatt.proofs import Separability, Separation, check_separability, detect_separation
-
-    if repair and logistic:
-        raise InputError("--repair and --logistic ask different questions. Pass one of them.")
+    _refuse_clashes(hand_made, repair, logistic, find_order)
+    choice = hand_made.choice()
     if certificate:
         check_output(certificate, data)
     how = ProofReading(columns, reading, logistic)
     exact = how.read(data, bias, jobs)
     console.notes(exact.notes)
-    if logistic and len(exact.classes) > 2:
-        raise InputError(
-            f"--logistic needs two classes, and there are {listed(exact.classes, 6)}. "
-            "Name one with --positive."
-        )
-    if logistic and bias and "intercept" in exact.feature_names:
-        raise InputError("A column is called intercept. If it is the constant, pass --no-bias.")
+    features = choice.feature_map(exact.columns, bool(columns.cross)) if choice else None
 
-    result: Separability | Separation
+    options = {"fit_intercept": bias, "time_limit": time_limit}
     with _saying_if_slow(console, time_limit):
-        X, y = exact.matrix, exact.labels
         if logistic:
-            result = detect_separation(X, y, fit_intercept=bias, time_limit=time_limit)
+            result, words, facts = _separation(exact, **options)
+        elif find_order:
+            result, words, facts = _least_order(exact, features, **options)
         else:
-            result = check_separability(
-                X, y, fit_intercept=bias, repair=repair, time_limit=time_limit
-            )
-        lines = list(proof_lines(result, exact))
-    if certificate and result.decided:
+            result, words, facts = _separability(exact, features, repair=repair, **options)
+        lines = list(words)
+    if certificate and result.has_proof:
         result.save_certificate(certificate, how.record())
         lines.append(f"\nSaved the proof in {certificate}.")
-    console.result(facts_of(result, exact) if console.as_json else {}, lines)
+    console.result(facts() if console.as_json else {}, lines)
     if not result.decided:
         raise Exit(_UNDECIDED)

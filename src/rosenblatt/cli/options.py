@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from rosenblatt.features.maps import FeatureChoice
     from rosenblatt.files.chunks import ReadOptions
     from rosenblatt.pipeline.planning import DataOptions
 
@@ -85,6 +86,34 @@ class Columns:
         return DataOptions(
             reading.options(), choices, self.positive, self.keep_case, self.cross or ()
         )
+
+
+@dataclass(frozen=True)
+class HandMade:
+    features: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="products:ORDER for products of inputs, or patterns for a unit per distinct row.",
+        ),
+    ] = None
+    invariant: Annotated[
+        list[str] | None,
+        Option(
+            metavar="MOVES",
+            help="Answer the same after any shift, flip, rotate or permute. Use commas for more.",
+        ),
+    ] = None
+    shape: Annotated[
+        str | None, Option(metavar="HxW", help="The size of the images, for --invariant.")
+    ] = None
+
+    def choice(self) -> "FeatureChoice | None":
+        from rosenblatt.features.maps import FeatureChoice
+
+        if self == HandMade():
+            return None
+        return FeatureChoice(self.features, self.invariant or (), self.shape)
 
 
 def with_groups(verb: Callable[..., None]) -> Callable[..., None]:

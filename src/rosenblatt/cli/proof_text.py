@@ -10,6 +10,7 @@ from scipy import sparse
 from rosenblatt.cli.console import table
 from rosenblatt.cli.proof_facts import directions_of
 from rosenblatt.core.rows import Array
+from rosenblatt.features.products import Products
 from rosenblatt.pipeline.exact import ExactData
 from rosenblatt.proofs import Separability, Separation
 from rosenblatt.proofs.separability import Repair
@@ -35,7 +36,7 @@ def proof_lines(result: Separability | Separation, data: ExactData) -> Iterator[
     return _separable(result, data) if result.separable else _not_separable(result, data)
 
 
-def _wrapped(text: str) -> list[str]:
+def wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, 96, break_long_words=False, break_on_hyphens=False)
 
 
@@ -52,7 +53,7 @@ def _places(data: ExactData, rows: Array, most: int = _MOST_LISTED) -> Iterator[
     for source in np.unique(data.source_numbers[shown]):
         lines = data.lines[shown[data.source_numbers[shown] == source]]
         plural = "s" if len(lines) > 1 else ""
-        yield from _wrapped(f"{data.sources[source]}, line{plural} {', '.join(map(str, lines))}")
+        yield from wrapped(f"{data.sources[source]}, line{plural} {', '.join(map(str, lines))}")
     if len(rows) > most:
         yield f"and {len(rows) - most:,} more, which --json lists."
 
@@ -67,7 +68,8 @@ def _separable(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.mistake_bound is not None
     origin = "" if result.fit_intercept else " without a bias"
     rows = _count(len(data.labels), "row")
-    yield f"Separable{origin}: weights get all {rows} right, with none on the plane.\n"
+    moved = " under every move" if _is_summed(result) else ""
+    yield f"Separable{origin}: weights get all {rows} right{moved}, with none on the plane.\n"
     found, widest = _margin(result.margin), _margin(result.margin_upper_bound)
     yield f"Widest margin: {found if found == widest else f'between {found} and {widest}'}"
     constant = ", with its constant 1" if result.fit_intercept else ""
@@ -81,7 +83,7 @@ def _separable(result: Separability, data: ExactData) -> Iterator[str]:
     if cover := result.cover:
         chance = f"{cover.chance:.2g}" if cover.chance > 1e-300 else "under 1e-300"
         warning = " So this verdict says little about the labels." if cover.chance > 0.05 else ""
-        yield from _wrapped(
+        yield from wrapped(
             f"Chance that coin-flip labels would be separable: {chance} (Cover's count for "
             f"{cover.rows:,} rows of rank {cover.rank:,}, assuming general position).{warning}"
         )
@@ -114,17 +116,25 @@ def _weights(result: Separability, data: ExactData) -> Iterator[str]:
         yield "The exact weights need more digits than a float has. --certificate saves them."
 
 
+def _is_summed(result: Separability) -> bool:
+    return isinstance(result.features, Products) and result.features.is_summed
+
+
 def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.conflict is not None
     rows = np.unique(result.conflict)
     verdict = f"Not separable{'' if result.fit_intercept else ' without a bias'}"
-    if result.identical:
+    if result.identical and _is_summed(result):
+        yield f"{verdict}: two rows with different labels have the same sums.\n"
+        yield from table(["row", "class"], (_row_cells(data, row) for row in rows), left=2)
+    elif result.identical:
         yield f"{verdict}: two identical rows have different labels.\n"
         yield from table(["row", "class"], (_row_cells(data, row) for row in rows), left=2)
         if any(column.kind in ("text", "ignored", "identifier") for column in data.columns):
             yield "They may differ in the order or case of words, or in a column that was left out."
     elif len(result.conflict) == 1:
-        yield f"{verdict}: the row at {data.place(rows[0])} is all zeros, and on every plane."
+        zeros = "has sums that are all zero" if _is_summed(result) else "is all zeros"
+        yield f"{verdict}: the row at {data.place(rows[0])} {zeros}, so it is on every plane."
     else:
         yield f"{verdict}: these {len(rows):,} rows conflict.\n"
         yield from _conflict(result, data)
@@ -141,7 +151,7 @@ def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
 def _conflict(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.conflict is not None
     assert result.rivals is not None
-    numbers = sparse.csr_array(data.matrix[result.conflict])
+    numbers = sparse.csr_array(data.matrix[result.conflict[:_MOST_SHOWN]])
     terms = np.diff(numbers.indptr).max() * (1 if len(data.classes) == 2 else 2)
     if len(result.conflict) > _MOST_SHOWN or terms > _MOST_TERMS:
         rows = np.unique(result.conflict)

@@ -11,7 +11,7 @@ from typer import Option
 
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.learners import LearnerChoice
-from rosenblatt.cli.options import Columns, Data, Jobs, Reading, Seed
+from rosenblatt.cli.options import Columns, Data, HandMade, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
 
@@ -208,12 +208,13 @@ def train(
     run: Run,
     columns: Columns,
     features: Features,
+    hand_made: HandMade,
     reading: Reading,
     console: Console,
 ) -> None:
     """Learn a classifier from a table, text or sparse rows."""
     check_output(output, _found_here(data))
-    typed, shuffle = _typed(columns, learner, features), not learner.classic
+    typed, shuffle = _typed(columns, learner, features, hand_made), not learner.classic
     if resumed := _resumable(run.resume, typed) if run.resume else None:
         typed, shuffle = resumed.training["options"], resumed.encoder.recipe.scaled
     if run.passes == 1 and not typed.keys() & {"classic", "margin"} and learner.model != "mlp":
@@ -223,7 +224,7 @@ def train(
     with console.progress() as progress:
         trained = trainer(
             data,
-            features.options(columns, reading, learner),
+            replace(features.options(columns, reading, learner), hand_made=hand_made.choice()),
             run.options(checkpoint, shuffle, typed),
             resumed or learner.factory(run.seed),
             progress,

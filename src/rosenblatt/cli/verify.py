@@ -12,6 +12,16 @@ from rosenblatt.cli.proof_reading import ProofReading
 _INVALID = 1
 
 
+def _features(record: Any) -> str:
+    if record["kind"] == "patterns":
+        return "with a unit for each distinct row"
+    inputs = "inputs" if record["powers"] else "distinct inputs"
+    words = [f"with products of {inputs} up to order {record['order']}"] * (record["order"] > 1)
+    if record["generators"]:
+        words.append("under every move of the certificate's group")
+    return " and ".join(words) or "with no products"
+
+
 def _claim(fields: Any) -> str:
     """What a valid certificate proves, in words."""
     rows, claim = f"{fields['data']['rows']:,} rows", fields["claim"]
@@ -19,12 +29,17 @@ def _claim(fields: Any) -> str:
         kind = "overlap" if claim == "overlap" else f"{claim} separation"
         words = f"{kind}, with {len(fields['separated']):,} of {rows} separated"
     else:
-        words = f"these {rows} are {'' if claim == 'separable' else 'not '}linearly separable"
+        negation = "" if claim in ("separable", "least-order") else "not "
+        words = f"these {rows} are {negation}linearly separable"
     if claim == "repair":
         words += (
             f"; removing {len(fields['removed']):,} is enough, "
             f"and at least {len(fields['conflicts']):,} must go"
         )
+    if claim == "least-order":
+        words += f", and at order {fields['features']['order'] - 1} they are not"
+    if "features" in fields:
+        words = f"{_features(fields['features'])}, {words}"
     return words if fields["bias"] else f"without a bias, {words}"
 
 
@@ -62,4 +77,5 @@ def verify(
     lines = [f"Valid: {_claim(fields)}."]
     if options:
         lines.append(f"Read with {', '.join(f'{name}={v!r}' for name, v in options.items())}.")
-    console.result({"valid": True, "claim": fields["claim"], "reading": options}, lines)
+    facts = {"claim": fields["claim"], "reading": options, "features": fields.get("features")}
+    console.result({"valid": True, **facts}, lines)

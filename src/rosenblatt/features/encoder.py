@@ -18,6 +18,7 @@ from rosenblatt.core.strings import Strings
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.categories import category_terms, crossed, number_terms
 from rosenblatt.features.columns import NUMERIC, Column
+from rosenblatt.features.expansion import Expansion
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.numbers import as_text
 from rosenblatt.features.scaling import FeatureScales
@@ -41,6 +42,7 @@ class Recipe:
     scaled: bool = True
     word_counts: bool = False
     dtype: str = "float32"
+    hand_made: dict[str, Any] | None = None  # what `Expansion` makes of the other features
 
 
 class Prepared(NamedTuple):
@@ -84,12 +86,17 @@ class Encoder:
 
     def __init__(self, recipe: Recipe, columns: Sequence[Column]) -> None:
         self.recipe, self.columns = recipe, columns
-        self.vocabulary = Vocabulary(recipe.bits, named=recipe.input != "svmlight")
+        named = recipe.input != "svmlight" or recipe.hand_made is not None
+        self.vocabulary = Vocabulary(recipe.bits, named)
         self._numeric = [column for column in columns if column.kind in NUMERIC]
-        self.numeric_names = [column.name for column in self._numeric] + [
+        self.numeric_names = self._inputs = [column.name for column in self._numeric] + [
             f"{column.name} is missing" for column in self._numeric if column.flags_missing
         ]
         self.scales = FeatureScales(np.ones(0, recipe.dtype))
+        self._expansion = None
+        if recipe.hand_made is not None:
+            self._expansion = Expansion(recipe.hand_made, self._inputs, columns, recipe.crosses)
+            self.numeric_names = self._expansion.numeric_names
 
     def __len__(self) -> int:
         return len(self.numeric_names) + len(self.vocabulary)
@@ -103,6 +110,12 @@ class Encoder:
         return match_columns(chunk, self.columns, self.recipe.has_header)
 
     def prepare(self, chunk: Chunk) -> Prepared:
+        inputs = self._prepare_inputs(chunk)
+        if self._expansion is None:
+            return inputs
+        return Prepared(*self._expansion.applied(chunk, *inputs, self.recipe.scaled))
+
+    def _prepare_inputs(self, chunk: Chunk) -> Prepared:
         if input_kind(chunk) != self.recipe.input:
             raise InputError(
                 f"{chunk.source} holds {input_kind(chunk)} rows, and the model is for "
@@ -119,8 +132,7 @@ class Encoder:
             if column.kind in ("category", "text")
         }
         sides = {
-            name: named.get(name)
-            or number_terms(name, numbers[:, self.numeric_names.index(name)].copy())
+            name: named.get(name) or number_terms(name, numbers[:, self._inputs.index(name)].copy())
             for pair in self.recipe.crosses
             for name in pair
         }
@@ -138,7 +150,7 @@ class Encoder:
         )
 
     def _numbers(self, chunk: TableChunk, cells: dict[str, Any]) -> Array:
-        features = np.empty((len(self.numeric_names), len(chunk)), self.recipe.dtype)
+        features = np.empty((len(self._inputs), len(chunk)), self.recipe.dtype)
         flags = iter(features[len(self._numeric) :])
         for column, feature in zip(self._numeric, features, strict=False):
             values, dirty = column.numbers(cells[column.name], chunk)
@@ -170,6 +182,8 @@ class Encoder:
 
     def standardisation(self, feature: int) -> tuple[float, float]:
         """What is subtracted from a feature, and what it is then divided by."""
+        if self._expansion and not self._expansion.keeps_inputs:
+            return self._expansion.standardisation(feature)
         if feature < len(self._numeric):
             return self._numeric[feature].centre, self._numeric[feature].scale
         return 0.0, self.scales.of(feature)

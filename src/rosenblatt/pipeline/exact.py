@@ -16,6 +16,7 @@ from rosenblatt.core.rows import Array, starts_from
 from rosenblatt.core.terms import Terms
 from rosenblatt.core.threads import map_ahead
 from rosenblatt.features.columns import Column, listed
+from rosenblatt.features.decimals import SHORT, decimal_places
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels
 from rosenblatt.files.chunks import Chunk, Remarks, TableChunk, place
@@ -83,11 +84,11 @@ def read_exact(
         remarks.add(chunk.remarks)
 
     numbers = np.concatenate([part.prepared.numbers for part in parts])
+    groups = list(zip(*(part.prepared.terms for part in parts), strict=True))
     named = [
         _named_block(terms, by_key=encoder.recipe.input == "svmlight")
-        for terms in zip(*(part.prepared.terms for part in parts), strict=True)
+        for terms in _with_exact_crosses(encoder, numbers, groups)
     ]
-    _refuse_rounded_crosses(encoder, numbers, named)
     references = _drop_references(encoder, named, bias) if reference_levels else []
     blocks = [block for block, _ in named]
     matrix = sparse.hstack([sparse.csr_array(numbers), *blocks], "csr") if named else numbers
@@ -157,22 +158,36 @@ def _term_columns(encoder: Encoder) -> list[Column]:
     return [column for column in encoder.columns if column.kind in ("category", "text")]
 
 
-def _refuse_rounded_crosses(
-    encoder: Encoder, numbers: Array, named: list[tuple[Any, list[str]]]
-) -> None:
-    kinds = {column.name: column.kind for column in encoder.columns}
+def _with_exact_crosses(
+    encoder: Encoder, numbers: Array, groups: Sequence[Sequence[Terms]]
+) -> Iterator[Sequence[Terms]]:
+    """The groups, of which the last are the crosses, with 0.1 * 0.3 put right as 0.03."""
+    kinds, crosses = (
+        {column.name: column.kind for column in encoder.columns},
+        encoder.recipe.crosses,
+    )
 
-    def is_whole(name: str) -> bool:
+    def factors(name: str) -> Array:
         if name in encoder.numeric_names:
-            return _is_whole(numbers[:, encoder.numeric_names.index(name)])
-        return name in kinds or _is_whole(named[0][0].data)  # word counts, or else a namespace
+            return numbers[:, encoder.numeric_names.index(name)]
+        # Word counts are whole. A name that is no column's is a namespace.
+        return np.ones(1) if name in kinds else np.concatenate([part.values for part in groups[0]])
 
-    for pair in encoder.recipe.crosses:
-        if "category" not in map(kinds.get, pair) and not all(map(is_whole, pair)):
+    uncrossed = len(groups) - len(crosses)
+    yield from groups[:uncrossed]
+    for pair, parts in zip(crosses, groups[uncrossed:], strict=True):
+        if "category" in map(kinds.get, pair) or all(_is_whole(factors(name)) for name in pair):
+            yield parts
+            continue
+        sides = [decimal_places(factors(name)) for name in pair]
+        places = sum(side or 0 for side in sides)
+        unit, largest = float(10**places), max(abs(part.values).max(initial=0) for part in parts)
+        if None in sides or places > 22 or not float(largest) * unit < SHORT:
             raise InputError(
-                f"--cross {','.join(pair)}: these products would be rounded, and the proof would "
-                "not be about your data. Cross a category, or small whole numbers."
+                f"--cross {','.join(pair)}: these products have over 14 digits and would be "
+                "rounded. Round the columns, or use `check --features products:2`, which is exact."
             )
+        yield [replace(part, values=np.rint(part.values * unit) / unit) for part in parts]
 
 
 def _drop_references(encoder: Encoder, named: list[tuple[Any, list[str]]], bias: bool) -> list[str]:

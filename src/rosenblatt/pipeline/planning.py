@@ -18,6 +18,8 @@ from rosenblatt.features.columns import (
     plan_columns,
 )
 from rosenblatt.features.encoder import Encoder, Recipe, input_kind
+from rosenblatt.features.expansion import planned, with_one_scale
+from rosenblatt.features.maps import FeatureChoice
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.vocabulary import DEFAULT_BITS, MAX_BITS
 from rosenblatt.files.chunks import Chunk, ReadOptions, TableChunk, TermChunk
@@ -38,6 +40,7 @@ class DataOptions:
     grams: bool = False
     bits: int | None = None
     scaled: bool = True
+    hand_made: FeatureChoice | None = None
 
     @property
     def for_reading(self) -> ReadOptions:
@@ -125,7 +128,24 @@ def plan(sample: Chunk, options: DataOptions) -> Encoder:
         scaled=options.scaled,
         dtype=np.dtype(options.read.dtype).name,
     )
-    return Encoder(recipe, columns)
+    if options.hand_made is None:
+        return Encoder(recipe, columns)
+    if options.bits is None:  # svmlight's default counts on its indices being few
+        recipe = replace(recipe, bits=min(recipe.bits, _DEFAULT_BITS["vw"]))
+    return _with_hand_made(options.hand_made, sample, recipe, columns)
+
+
+def _with_hand_made(
+    choice: FeatureChoice, sample: Chunk, recipe: Recipe, columns: Sequence[Column]
+) -> Encoder:
+    chosen, pixel = choice.feature_map(columns, bool(recipe.crosses)), None
+    numbers, terms = Encoder(replace(recipe, scaled=False, dtype="float64"), columns).prepare(
+        sample
+    )
+    if choice.moves and recipe.scaled:
+        columns = with_one_scale(columns, numbers)
+        pixel = next(column for column in columns if column.kind == "number")
+    return Encoder(replace(recipe, hand_made=planned(chosen, numbers, terms, pixel)), columns)
 
 
 def better_plan(encoder: Encoder, spread: SpreadSample, options: DataOptions) -> Encoder | None:

@@ -51,8 +51,12 @@ class Proved:
     _evidence: Mapping[str, Any] = field(repr=False)
 
     @property
-    def decided(self) -> bool:
+    def has_proof(self) -> bool:
         return self._claim is not None
+
+    @property
+    def decided(self) -> bool:
+        return self.has_proof
 
     @property
     def fit_intercept(self) -> bool:
@@ -60,7 +64,7 @@ class Proved:
 
     def certificate(self, reading: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The proof as JSON values. `reading` records how a file became numbers."""
-        if not self.decided:
+        if not self.has_proof:
             raise InputError("An undecided result has no certificate. Raise the time limit.")
         body = {
             "format": "rosenblatt-certificate",
@@ -81,4 +85,4 @@ class Proved:
 
     def verify(self, X: Any, y: Any) -> bool:
         """Check the proof again with the independent verifier. False on other data."""
-        return self.decided and bool(verify_certificate(self.certificate(), X, y))
+        return self.has_proof and bool(verify_certificate(self.certificate(), X, y))

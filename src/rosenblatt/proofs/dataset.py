@@ -56,7 +56,7 @@ def as_dataset(X: Any, y: Any, positive: Any = None) -> Dataset:
         matrix = _from_sparse(X) if sparse.issparse(X) else _from_array(X)
     if matrix.shape[0] == 0:
         raise InputError("X has no rows.")
-    matrix = _stored_by_density(matrix)
+    matrix = stored_by_density(matrix)
     _require_finite(matrix, names)
     labels, classes = _class_numbers(y, matrix.shape[0], positive)
     return Dataset(matrix, labels, classes, names, None if positive is None else str(classes[1]))
@@ -165,7 +165,7 @@ def _not_numbers(where: str, found: object) -> InputError:
     )
 
 
-def _stored_by_density(matrix: Matrix) -> Matrix:
+def stored_by_density(matrix: Matrix) -> Matrix:
     """Storage follows from the numbers alone, so dense and sparse input give the same result."""
     needed = (matrix.shape[0] * matrix.shape[1] - 10_000) / 4  # nonzero numbers, to be dense
     if sparse.issparse(matrix):

@@ -37,7 +37,8 @@ def margin_ceiling(system: Inequalities, guess: Guess) -> float:
     rows, shares = system.take(guess.support), guess.multipliers / guess.multipliers.sum()
     rounding = (len(shares) + 8) * EPSILON
     mean = abs(shares @ rows) + rounding * (shares @ abs(rows))
-    return min(ceiling, _length(mean) * (1 + rounding))  # min passes over a NaN that comes second
+    # min passes over a NaN that comes second.
+    return min(ceiling, (_length(mean) + system.blur) * (1 + rounding))
 
 
 def mistake_bound(system: Inequalities, margin: float) -> float:

@@ -33,21 +33,13 @@ def identical_pairs(system: Inequalities) -> Iterator[Conflict]:
         # A hash only nominates rows. They pair up when their numbers are equal.
         unpaired: dict[bytes, list[int]] = {}
         for row in order[first:end].tolist():
-            waiting = unpaired.setdefault(_contents(system, row), [])
+            waiting = unpaired.setdefault(system.contents(row), [])
             if waiting and labels[waiting[-1]] != labels[row]:
                 twin = waiting.pop()
                 ids = [system.id_of(twin, labels[row]), system.id_of(row, labels[twin])]
                 yield Conflict(np.array(ids), np.full(2, ONE))
             else:
                 waiting.append(row)
-
-
-def _contents(system: Inequalities, row: int) -> bytes:
-    X = system.X
-    if not sparse.issparse(X):
-        return bytes((X[row] + 0.0).tobytes())
-    entries = slice(X.indptr[row], X.indptr[row + 1])
-    return bytes(X.indices[entries].tobytes() + X.data[entries].tobytes())
 
 
 @jit

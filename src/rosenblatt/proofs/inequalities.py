@@ -91,6 +91,19 @@ class Inequalities(System):
     def id_of(self, row: int, rival: int) -> int:
         return int(row * self.per_row + (rival - self.labels[row] - 1) % self.n_classes)
 
+    def contents(self, row: int) -> bytes:
+        """Equal for two rows only if their numbers are."""
+        X = self.X
+        if not sparse.issparse(X):
+            return bytes((X[row] + 0.0).tobytes())
+        entries = slice(X.indptr[row], X.indptr[row + 1])
+        return bytes(X.indices[entries].tobytes() + X.data[entries].tobytes())
+
+    @cached_property
+    def blur(self) -> float:
+        """How far an a_i may lie from what `take` gives, besides the reading of decimals."""
+        return 0.0
+
     @cached_property
     def _score_places(self) -> tuple[Array, Array]:
         """Where each inequality's own and rival scores lie in a (rows, classes) array."""
@@ -112,7 +125,7 @@ class Inequalities(System):
             largest = max(abs(self.X).max() if self.X.size else 0, self.bias, UNDERFLOW)
             squares = ((self.X / largest) ** 2).sum(axis=1) + (self.bias / largest) ** 2
             radius = largest * np.sqrt(squares.max()) + UNDERFLOW
-        return float(radius * (1 + self.rounding))
+        return float((radius + self.blur) * (1 + self.rounding))
 
     @property
     def rounding(self) -> float:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.core.rows import Array
+from rosenblatt.features.patterns import Patterns
+from rosenblatt.features.products import Products
 from rosenblatt.proofs import geometry
 from rosenblatt.proofs.certificate import Proved, Terms
 from rosenblatt.proofs.conflict import Conflict
-from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT, OutOfTime
+from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfTime
 from rosenblatt.proofs.decide import Decision, Solution
 from rosenblatt.proofs.identical import identical_pairs
 from rosenblatt.proofs.inequalities import Inequalities
@@ -38,6 +40,7 @@ class Separability(Proved):
     separable: bool | None  # None: the time limit ended first
     classes: tuple[Any, ...]  # of two, the second is the positive one; None is "the rest"
     radius: float  # the longest row, with its constant 1
+    features: Products | Patterns | None = None  # if given, these are the columns of what follows
 
     coef: Array | None = None  # (columns,) for two classes, else (classes, columns)
     intercept: Any = None  # a float for two classes, else (classes,)
@@ -63,7 +66,8 @@ class Separability(Proved):
     def __repr__(self) -> str:
         shown = ["separable", "margin", "margin_upper_bound", "mistake_bound", "conflict", "repair"]
         known = [name for name in shown if name == "separable" or getattr(self, name) is not None]
-        return f"Separability({', '.join(f'{name}={getattr(self, name)!r}' for name in known)})"
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in known)
+        return f"{type(self).__name__}({values})"
 
     def __bool__(self) -> bool:
         raise TypeError("Test result.separable, which is True, False or None.")
@@ -73,6 +77,7 @@ def check_separability(
     X: Any,
     y: Any,
     *,
+    features: Any = None,
     fit_intercept: bool = True,
     positive: Any = None,
     repair: bool = False,
@@ -85,11 +90,17 @@ def check_separability(
     `positive` names a class to set against the rest. With `repair`, data that is not separable
     also gets a small set of rows whose removal makes it so. `time_limit` is in seconds.
 
+    `features` asks about features of the rows, computed exactly: "products:2", "patterns", or a
+    ProductFeatures, OrbitFeatures or PatternFeatures, which need not be fitted.
+
     >>> xor = check_separability([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
     >>> xor.separable, xor.conflict, xor.multipliers
     (False, array([0, 1, 2, 3]), (1, 1, 1, 1))
     """
-    question = Question(X, y, fit_intercept, positive, time_limit)
+    return answer(Question(X, y, fit_intercept, positive, time_limit, features), repair)
+
+
+def answer(question: Question, repair: bool = False) -> Separability:
     system = question.system
     decision = Decision(system, question.deadline, widest=True)
     with np.errstate(all="ignore"):  # an overflow spoils a guess, never a proof
@@ -109,6 +120,7 @@ def check_separability(
             separable=None if proof is None else isinstance(proof, Solution),
             classes=question.data.classes,
             radius=system.radius,
+            features=question.features,
             _subject=question.subject(),
             **fields,
         )
@@ -148,11 +160,9 @@ def _not_separable(
     question: Question, conflict: Conflict, identical: bool, repair: bool
 ) -> dict[str, Any]:
     system = question.system
-    if identical and not system.bias and not abs(system.take(conflict.ids[:1])).sum():
-        conflict, identical = (
-            Conflict(conflict.ids[:1], np.full(1, ONE)),
-            False,
-        )  # zeros fail on their own
+    first = conflict.ids[:1]
+    if identical and not system.bias and not system.exact(first, Deadline(None))[1].size:
+        conflict, identical = Conflict(first, np.full(1, ONE)), False  # zeros fail on their own
     terms = _terms(system, conflict)
     evidence: dict[str, Any] = {"conflicts": (terms,)}
     mended = None

@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
@@ -22,12 +22,15 @@ from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.dataset import Dataset, as_dataset
+from rosenblatt.proofs.verifier_features import OrbitSums, are_products, pattern_units
 
 _LARGEST_FILE = 1 << 29
 _COMMON = {"format", "version", "claim", "data", "bias", "positive", "checksum"}
+_OPTIONAL = {"reading", "features"}
 _EVIDENCE = {
     "separable": {"weights"},
     "not-separable": {"conflicts"},
+    "least-order": {"conflicts", "weights"},
     "repair": {"conflicts", "removed", "weights"},
     "complete": {"weights", "separated", "balance"},
     "quasi-complete": {"weights", "separated", "balance"},
@@ -85,7 +88,7 @@ def read_certificate(source: Mapping[str, Any] | StrPath) -> Mapping[str, Any]:
         _require(hashlib.sha256(text).hexdigest() == fields["checksum"], "it has been altered")
         # An unknown field might change the meaning of the rest.
         expected = _COMMON | _EVIDENCE[fields["claim"]]
-        _require(set(fields) - {"reading"} == expected, "its fields do not fit its claim")
+        _require(set(fields) - _OPTIONAL == expected, "its fields do not fit its claim")
     except (ValueError, TypeError, KeyError, RecursionError):
         raise Invalid("it is not a certificate") from None
     _require(isinstance(fields["bias"], bool), "bias is not true or false")
@@ -98,7 +101,7 @@ def _check(fields: Mapping[str, Any], data: Dataset) -> None:
     found = {"rows": rows, "columns": columns, "classes": len(data.classes)}
     other = f"it is not about these {rows:,} rows and {columns:,} columns, in this order"
     _require(fields["data"] == {**found, "sha256": data.digest()}, other)
-    table, claim = _Table(data, fields["bias"]), fields["claim"]
+    table, claim = _table_for(fields, data), fields["claim"]
     wanted = np.ones(rows)  # the sign that the weights must give each row; NaN for any
 
     if "conflicts" in fields:
@@ -106,8 +109,9 @@ def _check(fields: Mapping[str, Any], data: Dataset) -> None:
             isinstance(fields["conflicts"], list) and fields["conflicts"], "it has no conflict"
         )
         used: set[int] = set()
+        failing = _table_for(fields, data, lower_by=1) if claim == "least-order" else table
         for terms in fields["conflicts"]:
-            members = set(table.check_balance(terms))
+            members = set(failing.check_balance(terms))
             _require(members and used.isdisjoint(members), "its conflicts are empty or share a row")
             used |= members
     if "removed" in fields:
@@ -122,6 +126,19 @@ def _check(fields: Mapping[str, Any], data: Dataset) -> None:
         table.check_signs(_integers(fields["weights"], table.blocks * table.span), wanted)
     if "balance" in fields:
         table.check_span(table.check_balance(fields["balance"]), np.flatnonzero(wanted == 0))
+
+
+def _table_for(fields: Mapping[str, Any], data: Dataset, lower_by: int = 0) -> "_Table":
+    """The rows that the claim is about: the data, or the features that the certificate names."""
+    bias, record, inputs = fields["bias"], fields.get("features"), data.X.shape[1]
+    if "features" not in fields and not lower_by:
+        return _Table(data, bias)
+    if record == {"kind": "patterns"} and not lower_by:
+        return _Table(replace(data, X=pattern_units(data.X)), bias)
+    _require(record and are_products(record, inputs), "its features are malformed or too many")
+    assert record
+    order = record["order"] - lower_by
+    return _Table(data, bias, OrbitSums(inputs, order, record["powers"], record["generators"]))
 
 
 def _indices(values: Any, limit: int) -> list[int]:
@@ -148,9 +165,13 @@ def _decimal(value: float) -> fmpq:
 
 
 class _Table:
-    def __init__(self, data: Dataset, bias: bool) -> None:
+    def __init__(self, data: Dataset, bias: bool, sums: OrbitSums | None = None) -> None:
         self.X, self.labels, self.bias, self.classes = data.X, data.labels, bias, len(data.classes)
-        self.rows, self.columns = data.X.shape
+        self.rows, self.columns, self.sums = len(data.labels), data.X.shape[1], sums
+        self.row_cost, self.roundings = self.X.size // self.rows, 0  # in making one number
+        if sums:
+            self.columns, self.row_cost = sums.count, sums.n_products
+            self.roundings = 2 * sums.order + sums.longest_sum
         self.span, self.blocks = self.columns + bias, 1 if self.classes == 2 else self.classes
 
     def entries(self, row: int, watched: Array | None = None) -> Iterator[tuple[int, fmpq]]:
@@ -161,9 +182,15 @@ class _Table:
         else:
             columns = np.flatnonzero(self.X[row])
             values = self.X[row, columns]
-        if watched is not None:
+        if watched is not None and not self.sums:
             columns, values = columns[watched[columns]], values[watched[columns]]
-        yield from zip(columns.tolist(), map(_decimal, values.tolist()), strict=True)
+        found: Any = zip(columns.tolist(), map(_decimal, values.tolist()), strict=True)
+        if self.sums:
+            features = self.sums.exact(dict(found)).items()
+            found = (
+                (j, value) for j, value in features if value and (watched is None or watched[j])
+            )
+        yield from found
         if self.bias and (watched is None or watched[-1]):
             yield self.columns, fmpq(1)
 
@@ -202,18 +229,20 @@ class _Table:
         cut = np.array([float(int(weight >> shift)) for weight in weights]).reshape(self.blocks, -1)
         scale = 2.0 ** np.frexp(abs(cut).max(initial=1))[1]
         nonzero = np.array([weight != 0 for weight in weights]).reshape(self.blocks, -1)
-        relative = (self.span + 10) * 2.0**-51
+        relative = (self.span + self.roundings + 10) * 2.0**-51
         near, sizes = cut / scale, (abs(cut) * relative + (2 * nonzero if shift else 0)) / scale
+        sizes += 1e-300 * nonzero  # a tiny weight's own bound may have underflowed
         watched = np.logical_or.reduce(nonzero)
         if not watched.any():
             _require(not (wanted == 1).any(), "its weights are all zero")
             return
-        doubtful, step = [], 1 + (1 << 20) // (self.blocks + self.X.size // self.rows)
+        doubtful, step = [], 1 + (1 << 20) // (self.blocks + self.row_cost)
         for first in range(0, self.rows, step):
             rows = np.arange(first, min(first + step, self.rows))
             block, own = self.X[first : first + step], self.labels[rows, None]
+            block, magnitudes = self.sums.rounded(block) if self.sums else (block, abs(block))
             score = block @ near[:, : self.columns].T + self.bias * near[:, -1]
-            error = abs(block) @ sizes[:, : self.columns].T + self.bias * sizes[:, -1]
+            error = magnitudes @ sizes[:, : self.columns].T + self.bias * sizes[:, -1]
             error = 2 * error + self.span * 1e-300
             if self.blocks == 1:  # as two scores, of which the negative class's is zero
                 score, error = (np.hstack([np.zeros_like(part), part]) for part in (score, error))

@@ -1,0 +1,98 @@
+"""The order of a task: the fewest factors that products of inputs need, to separate it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from scipy import sparse
+
+from rosenblatt.features.groups import as_generators, moves_onto
+from rosenblatt.features.maps import FeatureMap, needs_powers
+from rosenblatt.features.products import MAX_ORDER, TooManyFeatures
+from rosenblatt.proofs.certificate import Proved
+from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT
+from rosenblatt.proofs.question import Question
+from rosenblatt.proofs.separability import Separability, answer
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LeastOrder(Proved):
+    """The answer of `find_order`. Its certificate holds the proofs of `at` and of `below`."""
+
+    order: int | None
+    # "found"; "impossible" if no order will do; else "max_order", "feature_limit" or "time_limit"
+    outcome: str
+    lower_bound: int  # no smaller order separates
+    at: Separability | None = field(repr=False)  # separable, at `order`
+    below: Separability | None = field(repr=False)  # not separable, at `lower_bound` - 1
+
+    @property
+    def decided(self) -> bool:
+        """An undecided search may still have a proof of its lower bound."""
+        return self.outcome in ("found", "impossible")
+
+
+def find_order(
+    X: Any,
+    y: Any,
+    generators: Any = (),
+    *,
+    max_order: int = MAX_ORDER,
+    fit_intercept: bool = True,
+    positive: Any = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+) -> LeastOrder:
+    """Find the least order at which products of inputs separate the rows, with both proofs.
+
+    With `generators`, the rows must be right under every move of that group. The time limit is
+    for all the orders together.
+
+    >>> find_order([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    LeastOrder(order=2, outcome='found', lower_bound=2)
+    """
+    highest = FeatureMap(order=max_order).order
+    question = Question(X, y, fit_intercept, positive, time_limit)
+    X = question.data.X
+    group, powers = as_generators(generators, X.shape[1]), needs_powers(X, bool(fit_intercept))
+    at, below, outcome, lower_bound = None, None, "max_order", 1
+    for order in range(1, highest + 1):
+        try:
+            question.use(FeatureMap("products", order, powers, group))
+        except TooManyFeatures:
+            outcome = "feature_limit"
+            break
+        result = answer(question)
+        if result.separable is not False:
+            at, outcome = (result, "found") if result.separable else (None, "time_limit")
+            break
+        below, lower_bound = result, order + 1
+        # Without powers there are no products of more factors than there are columns.
+        if _is_hopeless(result, question, group) or (not powers and order >= X.shape[1]):
+            outcome = "impossible"
+            break
+    proof = at if at is not None else below
+    claim, evidence = (None, {}) if proof is None else (proof._claim, proof._evidence)
+    if at is not None and below is not None:
+        claim, evidence = "least-order", {**at._evidence, **below._evidence}
+    return LeastOrder(
+        order=None if at is None else lower_bound,
+        outcome=outcome,
+        lower_bound=lower_bound,
+        at=at,
+        below=below,
+        _subject=question.subject() if proof is None else proof._subject,
+        _claim=claim,
+        _evidence=evidence,
+    )
+
+
+def _is_hopeless(result: Separability, question: Question, group: Any) -> bool:
+    """Whether the conflict is one pattern with two labels, or a row of zeros with no bias."""
+    assert result.conflict is not None
+    if len(result.conflict) > 2:
+        return False
+    rows = question.data.X[result.conflict]
+    rows = rows.toarray() if sparse.issparse(rows) else rows
+    if len(rows) == 1:
+        return not rows.any()
+    first, second = question.data.labels[result.conflict]
+    return bool(first != second) and moves_onto(rows[0], rows[1], group)
