@@ -1,0 +1,143 @@
+"""Networks and the kernel perceptron beside scikit-learn and PyTorch.
+
+    python benchmarks/networks.py [CASE...]
+
+Everyone gets the same float32 rows and every core. Our times include scaling the columns.
+"""
+
+import csv
+import time
+import warnings
+
+import numpy as np
+from harness import best_time, fashion_mnist, real_data, report, report_speed, run
+from sklearn import neural_network
+from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.svm import SVC
+
+from rosenblatt import KernelPerceptron, MLPClassifier
+
+BATCH, PASSES = 200, 5
+GOAL, MOST_PASSES = 0.890, 40
+warnings.simplefilter("ignore", ConvergenceWarning)
+
+
+def fashion(part):
+    pixels, labels = fashion_mnist(part)
+    return pixels / np.float32(255), labels.astype(np.int64)
+
+
+def torch_trainer(X, y, units):
+    """A function that makes one pass, and one that predicts. The loop is as lean as they come."""
+    import torch
+
+    torch.manual_seed(0)
+    X, y, nn = torch.from_numpy(X), torch.from_numpy(y), torch.nn
+    net = nn.Sequential(nn.Linear(X.shape[1], units), nn.ReLU(), nn.Linear(units, 10))
+    adam = torch.optim.Adam(net.parameters(), fused=True)
+
+    def one_pass():
+        for rows in torch.randperm(len(X)).split(BATCH):
+            adam.zero_grad()
+            nn.functional.cross_entropy(net(X.index_select(0, rows)), y[rows]).backward()
+            adam.step()
+
+    return one_pass, torch.no_grad()(lambda rows: net(torch.from_numpy(rows)).argmax(1).numpy())
+
+
+def scikit_trainer(X, y, units):
+    # With an integer seed, each partial_fit would shuffle the rows in the same way.
+    model = neural_network.MLPClassifier((units,), random_state=np.random.RandomState(0))
+    return lambda: model.partial_fit(X, y, classes=range(10)), model.predict
+
+
+def _per_pass(X, y, units, over_torch):
+    name = f"{X.shape[1]}-{units}-10, one pass"
+    ours = MLPClassifier(units, batch_size=BATCH, max_iter=PASSES, tol=0)
+    ours.fit(X[:999], y[:999])
+    ours_time = best_time(lambda: ours.fit(X, y)) / PASSES
+    peer = neural_network.MLPClassifier((units,), batch_size=BATCH, max_iter=PASSES)
+    peer_time = best_time(lambda: peer.fit(X, y)) / PASSES
+    report_speed(f"{name}: scikit-learn", ours_time, peer_time, 2.5)
+    torch_time = best_time(torch_trainer(X, y, units)[0], repeats=4)
+    report_speed(f"{name}: PyTorch", ours_time, torch_time, over_torch)
+
+
+def narrow():
+    X, y = make_classification(60_000, 30, n_informative=20, n_classes=10, random_state=0)
+    _per_pass(X.astype(np.float32), y, 100, over_torch=3)
+
+
+def wide():
+    _per_pass(*fashion("train"), 100, over_torch=1)
+
+
+def large():
+    _per_pass(*fashion("train"), 512, over_torch=1)
+
+
+def _our_time_to_goal(train, test):
+    """The rate falls to 0 at the last pass, so each number of passes is a fit of its own."""
+    for passes in range(4, MOST_PASSES):
+        model = MLPClassifier(256, max_iter=passes)
+        seconds = best_time(lambda: model.fit(*train), repeats=1)  # noqa: B023
+        if model.score(*test) >= GOAL:
+            return seconds, passes
+    return float("inf"), MOST_PASSES
+
+
+def _peer_time_to_goal(one_pass, predict, test):
+    """Testing is not timed. A peer that never gets there is charged only the time it has spent."""
+    seconds = passes = 0
+    while passes < MOST_PASSES and (not passes or (predict(test[0]) == test[1]).mean() < GOAL):
+        seconds, passes = seconds + best_time(one_pass, repeats=1), passes + 1
+    return seconds, passes
+
+
+def _to_goal(peer, trainer, must):
+    train, test = fashion("train"), fashion("t10k")
+    MLPClassifier(max_iter=1).fit(*test).score(*test)
+    ours = _our_time_to_goal(train, test)
+    theirs = _peer_time_to_goal(*trainer(*train, 256), test)
+    work = f"256 units to {GOAL:.3f} ({ours[1]} and {theirs[1]} passes): {peer}"
+    report_speed(work, ours[0], theirs[0], must)
+
+
+def goal_scikit():
+    _to_goal("scikit-learn", scikit_trainer, 5)
+
+
+def goal_torch():
+    _to_goal("PyTorch", torch_trainer, 2)
+
+
+def text():
+    with real_data("banking77_train.csv").open(newline="", encoding="utf-8") as file:
+        texts, y = zip(*list(csv.reader(file))[1:], strict=True)
+    X = HashingVectorizer(n_features=2**18, ngram_range=(1, 2), dtype=np.float32).transform(texts)
+    y = np.array(y)
+    ours = MLPClassifier(batch_size=BATCH, max_iter=1)
+    peer = neural_network.MLPClassifier(batch_size=BATCH, max_iter=1)
+    times = (best_time(lambda model=model: model.fit(X, y)) for model in (ours, peer))
+    report_speed("banking77 hashed to 2^18 columns, one pass: scikit-learn", *times, 10)
+
+
+def kernel():
+    (X, y), test = fashion("train"), fashion("t10k")
+    KernelPerceptron().fit(X[:99], y[:99])
+    results = []
+    for model in (KernelPerceptron(), SVC(cache_size=2000)):
+        start = time.perf_counter()
+        accuracy = model.fit(X[:20_000], y[:20_000]).score(*test)
+        results.append((time.perf_counter() - start, accuracy))
+    (ours, accuracy), (peer, peer_accuracy) = results
+    report_speed("RBF, fit 20,000 rows and predict 10,000: SVC", ours, peer, 3)
+    gap = 100 * (accuracy - peer_accuracy)
+    shown = f"{accuracy:.4f}", f"{peer_accuracy:.4f}", f"{gap:+.2f} points"
+    report("its test accuracy", *shown, "within 1", gap >= -1)
+
+
+if __name__ == "__main__":
+    run(narrow, wide, large, goal_scikit, goal_torch, text, kernel)
