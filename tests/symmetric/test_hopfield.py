@@ -88,10 +88,10 @@ def test_dense_memory_recalls_ten_n():
     np.testing.assert_array_equal(found.pattern, np.arange(1000))
 
 
-@pytest.mark.parametrize("order", ["strongest", "random"])
-def test_dense_memory_ends_at_a_nearest_pattern(order):
+def test_dense_memory_ends_at_a_nearest_pattern():
+    """Only strongest first: in another order, a crowd of runners-up can outweigh the nearest."""
     patterns, cues = spins(500, 30), spins(200, 30, seed=1)
-    found = Hopfield("dense").fit(patterns).settle(cues, order=order)
+    found = Hopfield("dense").fit(patterns).settle(cues)
     assert set(found.outcome) == {"stored"}
     np.testing.assert_array_equal(
         (found.states * cues).sum(axis=1), (cues @ patterns.T).max(axis=1)
