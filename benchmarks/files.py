@@ -5,32 +5,20 @@ The inputs are generated once, in ROSENBLATT_SCRATCH (3.2 GB); `memory` spills 8
 
 import functools
 import json
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import synthetic
-from harness import SCRATCH, duration, real_data, report, report_speed, run
+from harness import ROSENBLATT, SCRATCH, duration, process, real_data, report, report_speed, run
 
-ROSENBLATT = str(Path(sys.executable).with_name("rosenblatt"))
 PEER = (sys.executable, Path(__file__).with_name("peers.py"))
 MODEL, OUT = SCRATCH / "model", SCRATCH / "predictions"
 
 
-def measured(*command):
-    """Seconds, and peak resident memory in bytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
-
-
 def ours(verb, *arguments):
-    return measured(ROSENBLATT, verb, *arguments, "--quiet")
+    return process(ROSENBLATT, verb, *arguments, "--quiet")
 
 
 def our_accuracy(test):
@@ -47,7 +35,7 @@ def compare(work, peer, data, passes, must, peer_data=None, predict=True):
     peer_model = SCRATCH / f"{peer}.model"
     peer_time = once(*PEER, peer, "train", peer_train, peer_model, passes)
     report_speed(f"{work}, {passes} pass{'es' * (passes > 1)}, {peer}", our_time, peer_time, must)
-    measured(*PEER, peer, "predict", peer_test, peer_model, OUT)
+    process(*PEER, peer, "predict", peer_test, peer_model, OUT)
     labels = synthetic.labels_of(test)
     mine, theirs = our_accuracy(test), np.mean(np.array(OUT.read_text().split()) == labels)
     target = ("no worse", mine >= theirs) if peer == "vw" else ("", None)
@@ -59,7 +47,7 @@ def compare(work, peer, data, passes, must, peer_data=None, predict=True):
 
 @functools.cache
 def once(*command):
-    return measured(*command)[0]
+    return process(*command)[0]
 
 
 def sparse(passes):

@@ -3,6 +3,7 @@
 import gzip
 import math
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 FASHION_MNIST = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 SCRATCH = Path(os.environ.get("ROSENBLATT_SCRATCH", Path(__file__).parent / "data"))
+ROSENBLATT = str(Path(sys.executable).with_name("rosenblatt"))
 
 
 class Missing(Exception):
@@ -42,6 +44,19 @@ def best_time(work, repeats=3, enough=4.0):
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def process(*command):
+    """Run a program. Return its seconds, and its peak resident memory in bytes."""
+    # A child inherits its parent's peak, so a small go-between starts it and does the measuring.
+    go_between = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", go_between, *map(str, command)])
+    seconds, kibibytes = map(float, printed.split())
+    return seconds, kibibytes * 1024
 
 
 def geometric_mean(ratios):

@@ -6,6 +6,7 @@ python peers.py PEER predict DATA MODEL OUT
 
 import pickle
 import sys
+from functools import partial
 from pathlib import Path
 
 
@@ -63,7 +64,12 @@ def pandas(verb, data, model, last):
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    frame = pd.read_csv(data, engine="pyarrow")
+    readers = {
+        ".parquet": pd.read_parquet,
+        ".jsonl": partial(pd.read_json, lines=True, engine="pyarrow"),
+        ".xlsx": partial(pd.read_excel, engine="calamine"),
+    }
+    frame = readers.get(Path(data).suffix, partial(pd.read_csv, engine="pyarrow"))(data)
     features = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector("number")),
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector("category")),

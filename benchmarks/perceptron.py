@@ -6,13 +6,13 @@ import sys
 import tempfile
 import timeit
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 import sklearn.datasets
 import sklearn.linear_model
 from harness import (
+    ROSENBLATT,
     SCRATCH,
     best_time,
     duration,
@@ -27,7 +27,6 @@ from harness import (
 from rosenblatt import Perceptron, read_svmlight
 
 PASSES = 5
-ROSENBLATT = str(Path(sys.executable).with_name("rosenblatt"))
 
 
 def rivals():

@@ -255,3 +255,33 @@ def test_sparse_features_are_scaled_by_size_and_rarity(cli):
     weights = cli("inspect", "model", "--top", 0, "--json").json["weights"]
     scale = {one["feature"]: one["scale"] for one in weights}
     assert (scale["1"] / scale["2"], scale["2"] / scale["10"]) == pytest.approx((800, 6))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("new.txt", "win cash now,ok\nsee you | later\n"),
+        ("new.csv", "win cash now,ok\nsee you later,ok\n"),
+        ("new.csv", "message,sender\nwin cash now,bob\nsee you later,al\n"),
+        ("new.csv", "message\nwin cash, now\nsee you later\n"),
+    ],
+)
+def test_a_text_model_finds_the_text(cli, name, content):
+    Path("sms.tsv").write_text("spam\twin cash prize now today\nham\tok see you later on\n" * 3)
+    cli("train", "sms.tsv", "-o", "model")
+    Path(name).write_text(content)
+    assert predictions(cli, "model", name) == ["spam", "ham"]
+
+
+def test_predict_reads_other_spellings_and_refuses_shifted_columns(cli, people):
+    Path("flags.csv").write_text("f,label\nTrue,True\nFalse,False\n")
+    cli("train", "flags.csv", "-o", "flags")
+    Path("new.csv").write_text("f\n0,9\n0,1\n")
+    assert predictions(cli, "flags", "new.csv") == ["True", "False"]
+    assert load("flags").predict({"f": 1}).tolist() == [True]
+    assert load("flags").score([{"f": True}, {"f": False}], [1, 0]) == 1
+    cli("train", "people.csv", "-o", "model")
+    Path("shifted.csv").write_text("30,cook,poor\n")
+    assert (
+        "Cells of age that are not a number: 1 of 1" in cli("predict", "model", "shifted.csv").err
+    )

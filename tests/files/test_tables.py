@@ -57,6 +57,9 @@ VARIANTS = {
     "German": text(german, lambda day: f"{day:%d.%m.%Y}", separator=";"),
     "thousands": text("{:,}".format),
     "spaced thousands": text(lambda price: german(price).replace(".", "\u202f"), separator="\t"),
+    "units in cells": text("{} kg".format),
+    "NumPy header": "# " + CLEAN,
+    "notes with commas": CLEAN + "\nSource: us, 2024\n(24 rows)\n",
     "currency": text("${:,.2f}".format),
     "American dates": text(day=lambda day: f"{day.month}/{day.day}/{day:%y}"),
     "British dates": text(day=lambda day: f"{day:%d/%m/%Y} 00:00"),
@@ -189,6 +192,7 @@ def test_one_and_one_point_zero_are_one_class(read):
     ("content", "cause", "option", "value"),
     [
         ("x\ty\n1,234\ta\n2,500\tb\n", "line 2, column x.*--decimal", {"decimal": ","}, 1.234),
+        ("x;y\n2.889;a\n677;b\n", "line 2, column x.*--decimal", {"decimal": ","}, 2889),
         ("x,y\n02/01/1970,a\n03/04/1970,b\n", "line 2.*--day-first", {"day_first": True}, 1),
         (
             "x,y\n5,a\n2,b,c\n3,b\n4,a\n",

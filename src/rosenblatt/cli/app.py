@@ -1,5 +1,6 @@
 """The `rosenblatt` program. Verbs import their libraries when they run, so `--help` is quick."""
 
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -81,9 +82,11 @@ class _WithoutPandas:
 
 
 def main() -> None:
-    sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     # Freeing one large block makes glibc keep such blocks for reuse (see M_MMAP_THRESHOLD in
     # mallopt(3)). Otherwise each block of a file is faulted in afresh, at a tenth of the run time.
     bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run())
+    code = run()
+    gc.freeze()  # spares the exit a tenth of a second of collecting what is about to go anyway
+    sys.exit(code)

@@ -8,6 +8,7 @@ MISSING_MARKS = frozenset(
     | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
 LABEL_NAMES = ("label", "target", "class", "y")
+TEXT_NAMES = ("text", "message", "review", "comment", "body", "content", "sentence", "tweet")
 
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _LEAD = r"[+-]?[1-9][0-9]{0,2}"

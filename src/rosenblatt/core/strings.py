@@ -52,12 +52,12 @@ def key_of(text: str) -> np.uint64:
 
 
 @jit(helper=True)
-def hash_byte(key: int, byte: int) -> int:
-    return (key ^ uint64(byte)) * _HASH_PRIME  # type: ignore[no-any-return]
+def hash_byte(key: Any, byte: int) -> Any:
+    return (key ^ uint64(byte)) * _HASH_PRIME
 
 
 @jit(helper=True)
-def hash_bytes(key: int, data: Array, start: int, stop: int) -> int:
+def hash_bytes(key: Any, data: Array, start: int, stop: int) -> Any:
     for position in range(uint64(start), uint64(stop)):
         key = hash_byte(key, data[position])
     return key

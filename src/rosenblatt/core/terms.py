@@ -17,6 +17,7 @@ class Terms:
     keys: Array  # uint64, (entries,)
     values: Array  # (entries,)
     spell: Callable[[Array], Strings]  # from positions of entries to their names
+    columns: Array | None = None  # if the keys have been looked up already
 
     def _with_entries(self, starts: Array, entries: Array) -> "Terms":
         keys, values = self.keys[entries], self.values[entries]

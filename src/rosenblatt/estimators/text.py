@@ -84,7 +84,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         def features(start: int) -> Terms:
             part = pa.concat_arrays([texts[start : start + step]])
-            return text_terms("", part, "float32", grams=self.char_ngrams)
+            return self.vocabulary_.located(text_terms("", part, "float32", grams=self.char_ngrams))
 
         found = map_ahead(features, range(0, max(1, len(texts)), step), thread_count(self.n_jobs))
         rows = concatenate_rows([self.vocabulary_.rows(terms, grow) for terms in found])

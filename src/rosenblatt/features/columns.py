@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import LABEL_NAMES, name_key
+from rosenblatt.core.spellings import LABEL_NAMES, TEXT_NAMES, name_key
 from rosenblatt.core.strings import Strings
 from rosenblatt.features.dates import day_comes_first, parse_dates
 from rosenblatt.features.numbers import Ambiguous, Numbers, parse_numbers, without_marks
@@ -23,7 +23,8 @@ FEATURES = (*NUMERIC, "category", "text")
 
 _CELLS_TO_JUDGE = 1000
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row|rownames|no\.?|#|unnamed: \d+)|.*[a-z]I[dD]"
+    r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row|rownames|no\.?|#|unnamed: \d+)"
+    r"|__index_level_\d+__|.*[a-z]I[dD]"
 )
 _WORD_BREAK = r"\s+|[\x{e00}-\x{109f}\x{1780}-\x{17ff}\x{2e80}-\x{9fff}]"
 
@@ -108,7 +109,7 @@ def _kind_of(cells: Any) -> Kind:
     if not len(some):
         return "category"  # so that any value further on is still used
     short = pc.mean(pc.binary_length(some)).as_py() < 40
-    if short and pc.mean(pc.match_substring_regex(some, "[0-9]")).as_py() > 0.2:
+    if short and pc.mean(pc.match_substring_regex(some, "[0-9]|^true$|^false$")).as_py() > 0.2:
         if _is_mostly(parse_numbers(some), some):
             return "number"
         if _is_mostly(parse_dates(some, day_first=True), some):
@@ -126,10 +127,17 @@ def _kind_of(cells: Any) -> Kind:
     return "identifier" if is_unique else "category"
 
 
+def _is_coordinate(cells: Any) -> bool:
+    return _distinct(cells) > 20 and bool((parse_numbers(_judged(cells)).values % 1 > 0).any())
+
+
 def _find_label(sample: TableChunk, taken: dict[str, Kind]) -> str:
     names = [name for name in sample.columns if name not in taken]
     for usual in LABEL_NAMES:
-        if found := [name for name in names if name_key(name) == usual]:
+        found = [name for name in names if name_key(name) == usual]
+        if found and not (
+            usual == "y" and len(names) > 2 and _is_coordinate(sample.columns[found[0]])
+        ):
             return found[0]
     if names and not sample.has_header:
         text_last = len(names) == 2 and _kind_of(sample.columns[names[1]]) == "text"
@@ -186,6 +194,8 @@ def _measured(column: Column, values: Array, standardise: bool) -> Column:
 def _planned(name: str, sample: TableChunk, kind: Kind | None, standardise: bool) -> Column:
     cells = sample.columns[name]
     column = Column(name, kind or _kind_of(cells))
+    if kind is None and column.kind in ("category", "identifier") and name_key(name) in TEXT_NAMES:
+        return Column(name, "text")
     if kind is None and column.kind == "category" and _IDENTIFIER_NAME.fullmatch(name):
         return Column(name, "identifier" if _distinct(cells) == len(cells) else "category")
     if column.kind not in NUMERIC:

@@ -43,7 +43,8 @@ def spelled(cells: Any) -> Spelled:
 
 
 def _loosely(spelling: str) -> str:
-    return spelling.replace(" ", "").casefold().removesuffix(".") or spelling
+    loose = spelling.replace(" ", "").casefold().removesuffix(".") or spelling
+    return {"true": "1", "false": "0"}.get(loose, loose)
 
 
 class Labels:
@@ -152,6 +153,8 @@ class Labels:
         return near[0] if len(near) == 1 else UNKNOWN
 
     def as_array(self) -> Array:
-        """The names, as integers if they all are."""
+        """The names, as integers or Booleans if they all are."""
+        if {name.lower() for name in self.names} == {"true", "false"}:
+            return np.array([name.lower() == "true" for name in self.names])
         whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.names)
         return np.array([int(name) for name in self.names] if whole else self.names)

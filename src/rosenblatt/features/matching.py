@@ -4,14 +4,32 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.spellings import name_key
 from rosenblatt.features.columns import FEATURES, Column, listed
+from rosenblatt.features.numbers import as_text
 from rosenblatt.files.chunks import TableChunk
 
 
+def _free_text(chunk: TableChunk) -> str | None:
+    """The column that has far more words than any other."""
+    spaces = {
+        name: pc.mean(pc.count_substring(as_text(cells[:200]), " ")).as_py() or 0
+        for name, cells in chunk.columns.items()
+    }
+    *others, wordiest = sorted(spaces, key=spaces.__getitem__)
+    return wordiest if others and spaces[wordiest] >= 1 + 3 * spaces[others[-1]] else None
+
+
 def _by_position(chunk: TableChunk, columns: Sequence[Column]) -> dict[str, Any]:
+    by_kind = {column.kind: column.name for column in columns}
+    is_text_model = len(columns) == 2 and set(by_kind) == {"label", "text"}
+    if is_text_model and chunk.for_model and (text := _free_text(chunk)):
+        others = [cells for name, cells in chunk.columns.items() if name != text]
+        label = {by_kind["label"]: others[0]} if len(others) == 1 else {}
+        return {by_kind["text"]: chunk.columns[text], **label}
     unlabelled = [column for column in columns if column.kind != "label"]
     used = [column for column in columns if column.kind in FEATURES]
     for expected in (columns, unlabelled, used):

@@ -13,7 +13,7 @@ from rosenblatt.core.spellings import DECIMAL_COMMA, DECIMAL_POINT, EITHER_MARK,
 from rosenblatt.core.strings import Strings
 
 _GROUPING = r"([0-9])[ '\x{2019}\x{a0}\x{202f}\x{2009}]([0-9]{3})"
-_CURRENCY = r"[\s\x{a0}]*(?:[$€£¥]|\b(?:usd|eur|gbp|chf)\b)[\s\x{a0}]*"
+_CURRENCY = r"[\s\x{a0}]*(?:(?:\b[a-z]{1,2})?\$|[€£¥]|\b(?:usd|eur|gbp|chf)\b)[\s\x{a0}]*"
 
 
 class Numbers(NamedTuple):
@@ -66,12 +66,17 @@ def _plain(cells: Any) -> Numbers | None:
 
 
 def _dressed(text: Strings, decimal: str | None) -> Numbers:
-    """Numbers with a decimal comma, thousands marks, a currency, a percent sign or brackets."""
+    """Numbers with a decimal comma, thousands marks, a currency, a unit, a % or brackets."""
     original = text
     full_width = pc.match_substring_regex(text, r"[\x{ff10}-\x{ff19}]")
     text = pc.if_else(full_width, pc.utf8_normalize(text, "NFKC"), text)
+    units = pc.extract_regex(text, r"[0-9] (?P<unit>[a-z°µ/]{1,6})$").flatten()[0]
+    if units.null_count == text.null_count and pc.count_distinct(units).as_py() == 1:
+        text = pc.replace_substring_regex(text, " [^ ]*$", "")  # every cell has the same unit
     for pattern, replacement in (
-        (rf"{_CURRENCY}|\s*%$|^'", ""),
+        (rf"{_CURRENCY}|\s*%$|^'|'$", ""),
+        (r"^true$", "1"),
+        (r"^false$", "0"),
         (r"\x{2212}", "-"),
         (r"^\((.*)\)$", r"-\1"),
         (r"^([0-9.,]+)-$", r"-\1"),
@@ -85,12 +90,12 @@ def _dressed(text: Strings, decimal: str | None) -> Numbers:
         marked = ~either & as_mask(pc.match_substring_regex(text, "[.,]"))
         points, commas = (marked & point).sum(), (marked & comma).sum()
         decimal = decimal if points == commas else "." if points > commas else ","
-        unsure = either & as_mask(pc.match_substring(text, ","))
-        if decimal is None and unsure.any():
+        unsure = either & (as_mask(pc.match_substring(text, ",")) | (decimal == "?"))
+        if decimal in (None, "?") and unsure.any():
             row = int(unsure.argmax())
             raise Ambiguous(
                 row,
-                f"the comma in {text[row].as_py()!r} may mark thousands or decimals. "
+                f"the mark in {text[row].as_py()!r} may be for thousands or for decimals. "
                 "Pass --decimal , or --decimal .",
             )
         comma &= ~either | (decimal == ",")
@@ -110,13 +115,16 @@ def parse_numbers(cells: Any, decimal: str | None = ".") -> Numbers:
     """`decimal` settles cells such as "1,234" when no other cell of the column does."""
     if not pa.types.is_string(cells.type):
         return _cast(cells)
-    points_are_decimal = decimal != ","
+    points_are_decimal = decimal not in (",", "?")
     if points_are_decimal and (numbers := _plain(cells)):
         return numbers
     text = without_marks(cells)
     if points_are_decimal and (numbers := _plain(text)):
         return numbers
-    only_commas = not points_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py()
+    doubtful = "[.]" if decimal == "," else "[.,]"
+    only_commas = not (
+        points_are_decimal or pc.any(pc.match_substring_regex(text, doubtful)).as_py()
+    )
     if only_commas and (numbers := _plain(pc.replace_substring(text, ",", "."))):
         return numbers
     distinct = text.dictionary_encode(null_encoding="encode")

@@ -16,6 +16,7 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
+from rosenblatt.core.shuffling import scramble
 from rosenblatt.core.strings import Spans, Strings, hash_byte, hash_bytes, key_of, spans_of
 from rosenblatt.core.terms import Terms
 
@@ -56,9 +57,9 @@ class _Found(NamedTuple):
 
 
 @jit(helper=True)
-def _character(data: Array, at: int, classes: Array) -> tuple[int, int]:
+def _character(data: Array, at: int, classes: Array) -> tuple[Any, Any]:
     """The class of the UTF-8 character at `at`, and its length in bytes."""
-    code = np.int64(data[uint64(at)])
+    code: Any = np.int64(data[uint64(at)])
     if code < 0x80:
         return classes[uint64(code)], 1
     length = 2 + (code >= 0xE0) + (code >= 0xF0)
@@ -75,7 +76,7 @@ def _emit(
     """Add an entry, unless the row (from entry `first`) is known to have it. Return the count."""
     if len(out.seen):
         slot = (key ^ key >> uint64(32)) & uint64(_SEEN_SLOTS - 1)
-        if out.seen[slot] >= first and out.keys[out.seen[slot]] == key:
+        if out.seen[slot] >= first and out.keys[uint64(out.seen[slot])] == key:
             return count
         out.seen[slot] = count
     entry = uint64(count)
@@ -106,7 +107,7 @@ def _emit_grams(
     return count
 
 
-@jit
+@jit(reorder=True)
 def _find(
     texts: Spans, classes: Array, seed: Any, words_only: bool, grams: bool, out: _Found
 ) -> None:
@@ -116,23 +117,29 @@ def _find(
         last_word, last_key = -1, seed
         while at < stop:
             kind, length = _character(data, at, classes)
-            word, at, characters, stem_end = at, at + length, 1, 0
             if kind == _BETWEEN:
+                at += length
                 continue
-            while kind == _LETTER and at < stop:
+            word, key, characters, stem, stem_end = at, seed, 0, seed, 0
+            while True:
+                key = hash_byte(key, data[uint64(at)])
+                if length > 1:
+                    key = hash_bytes(key, data, at + 1, at + length)
+                at, characters = at + length, characters + 1
+                if characters == _STEM_LENGTH:
+                    stem, stem_end = key, at
+                if kind != _LETTER or at >= stop:
+                    break
                 following, length = _character(data, at, classes)
                 if following != _LETTER:
                     break
-                at, characters = at + length, characters + 1
-                stem_end = at if characters == _STEM_LENGTH else stem_end
-            key = hash_bytes(seed, data, word, at)
             count = _emit(out, count, first, key, 1.0, word, at)
             if not words_only and stem_end:
-                stem = hash_byte(hash_bytes(seed, data, word, stem_end), _STAR)
-                count = _emit(out, count, first, stem, 1.0, word, ~stem_end)
+                count = _emit(out, count, first, hash_byte(stem, _STAR), 1.0, word, ~stem_end)
             if not words_only and last_word >= 0:
-                pair = hash_bytes(hash_byte(last_key, _SPACE), data, word, at)
-                count = _emit(out, count, first, pair, PAIR_VALUE, last_word, at)
+                count = _emit(
+                    out, count, first, scramble(last_key) + key, PAIR_VALUE, last_word, at
+                )
             if grams and kind == _LETTER:
                 count = _emit_grams(out, count, first, seed, data, word, at)
             last_word, last_key = word, key
@@ -140,7 +147,7 @@ def _find(
         if len(out.seen):
             square = 0.0
             for entry in range(uint64(first), uint64(count)):
-                square += out.values[entry] ** 2
+                square += out.values[entry] * out.values[entry]
             scale = TEXT_LENGTH / math.sqrt(square)
             for entry in range(uint64(first), uint64(count)):
                 out.values[entry] *= scale

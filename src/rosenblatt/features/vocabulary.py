@@ -5,7 +5,8 @@ The first `limit` features each get a column, and so never collide. Later ones s
 Boyer-Moore majority vote finds with one counter.
 """
 
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from rosenblatt.core.terms import Terms
 
 DEFAULT_BITS, MAX_BITS = 19, 30
 _UNSEEN = np.uint32(2**32 - 1)
+_NONE = np.empty(0, np.int64)
 _LEAD_FOR_A_NAME = 3
 _KEYS_AHEAD = 24
 
@@ -30,30 +32,31 @@ class _Tables(NamedTuple):
     votes: Array  # uint64 (leading key, its lead, named key) for each shared column
 
 
-@jit(helper=True)
-def _vote(votes: Array, shared: Any, key: Any) -> bool:
-    """Return whether the shared column should now take this key's name."""
-    if votes[shared, 1] == 0:
-        votes[shared, 0] = key
-    if votes[shared, 0] != key:
-        votes[shared, 1] -= uint64(1)
-        return False
-    votes[shared, 1] += uint64(1)
-    if votes[shared, 1] < _LEAD_FOR_A_NAME or votes[shared, 2] == key:
-        return False
-    votes[shared, 2] = key
-    return True
+@jit
+def _vote(votes: Array, first: int, keys: Array, columns: Array, entries: Array) -> int:
+    """Count these entries' votes. Keep at the front those that their column is now named after."""
+    found = 0
+    for at in range(len(entries)):
+        prefetch(votes, 3 * (columns[entries[min(at + _KEYS_AHEAD, len(entries) - 1)]] - first))
+        key, shared = keys[entries[at]], columns[entries[at]] - first
+        leader = votes[shared, 0] if votes[shared, 1] else key
+        votes[shared, 0] = leader
+        votes[shared, 1] += uint64(1 if leader == key else -1)
+        if votes[shared, 1] >= _LEAD_FOR_A_NAME and leader == key and votes[shared, 2] != key:
+            votes[shared, 2], entries[found] = key, entries[at]
+            found += 1
+    return found
 
 
 @jit
 def _look_up(
     tables: _Tables, keys: Array, size: int, room: int, grow: bool, columns: Array, news: Array
 ) -> tuple[int, int]:
-    """Fill `columns`, and list in `news` the entries whose names are wanted.
+    """Fill `columns`, and list in `news` the entries that got a new one.
 
     Return how many entries were done before the table's `room` ran out, and the count of news.
     """
-    slots, votes = tables
+    slots, shared = tables.slots, len(tables.votes)
     mask, found = uint64(len(slots) - 1), 0
     for entry in range(len(keys)):
         prefetch(
@@ -65,22 +68,16 @@ def _look_up(
             slot = (slot + uint64(1)) & mask
         if slots[slot, 1]:
             columns[entry] = slots[slot, 1] - uint64(1)
-            continue
-        if len(votes):
-            shared = scramble(key) >> uint64(32) & uint64(len(votes) - 1)
-            columns[entry] = uint64(size) + shared
-            is_news = grow and _vote(votes, shared, key)
+        elif shared:
+            columns[entry] = uint64(size) + (scramble(key) >> uint64(32) & uint64(shared - 1))
         elif not grow:
-            columns[entry], is_news = _UNSEEN, False
+            columns[entry] = _UNSEEN
         elif size == room:
             return entry, found
         else:
-            columns[entry], is_news = size, True
-            size += 1
+            columns[entry], news[found] = size, entry
+            size, found = size + 1, found + 1
             slots[slot, 0], slots[slot, 1] = key, size
-        if is_news:
-            news[found] = entry
-            found += 1
     return len(keys), found
 
 
@@ -102,9 +99,23 @@ class Vocabulary:
     def is_sharing(self) -> bool:
         return len(self._tables.votes) > 0
 
+    def located(self, terms: Terms) -> Terms:
+        """Do the bulk of `rows` early, on any thread. Only a full table, which is fixed, can."""
+        return (
+            replace(terms, columns=self._columns(terms.keys, False)[0])
+            if self.is_sharing
+            else terms
+        )
+
     def rows(self, terms: Terms, grow: bool) -> Csr:
         """Number the entries. Without `grow`, unseen features are dropped."""
-        columns, news = self._columns(terms.keys, grow)
+        columns, news = (
+            self._columns(terms.keys, grow) if terms.columns is None else (terms.columns, _NONE)
+        )
+        if grow and self.is_sharing:
+            voters = np.flatnonzero(columns >= self._size)
+            named = _vote(self._tables.votes, self._size, terms.keys, columns, voters)
+            news = np.concatenate([news, voters[:named]])
         if self.named and len(news):
             self._names.append((columns[news], terms.spell(news)))
             self._name_count += len(news)
@@ -124,7 +135,7 @@ class Vocabulary:
             more, new = _look_up(self._tables, *work)
             news[found : found + new] += done
             done, found = done + more, found + new
-            self._size += 0 if self.is_sharing else new
+            self._size += new
             if done == len(keys):
                 return columns, news[:found]
             if self._size == limit:

@@ -84,9 +84,10 @@ class TableChunk(_Chunk):
     columns: dict[str, Any]  # Arrow arrays
     has_header: bool = True
     text_columns: tuple[str, ...] = ()  # those that the format itself says are free text
+    for_model: bool = False  # whether a trained model reads it, so its layout may be another
     ragged: bool = False  # whether a column may be left out where it has no values
     day_first: bool | None = None  # settles "03/04/2024", if the user said
-    decimal: str | None = "."  # settles "1,234" and "1.234"; None if nothing in the file does
+    decimal: str | None = "."  # None leaves "1,234" in doubt, and "?" leaves "1.234" in doubt too
 
     def take(self, rows: Array) -> Self:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}

@@ -1,5 +1,6 @@
 """CSV and TSV. Arrow reads the blocks that are regular, and the csv module reads the rest."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,6 @@ import pyarrow.csv
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import looks_numeric
 from rosenblatt.core.strings import Strings
 from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, malformed, place
 from rosenblatt.files.dialect import SAMPLE_RECORDS, Dialect, sniff
@@ -19,6 +19,7 @@ from rosenblatt.files.layout import Layout, columns_of, find_layout, tidy
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
 
+_COMMENT = re.compile(r"#(?!\d)|[-+=]{3,}$|```")
 _SAMPLE_BYTES = 1 << 18
 _LONGEST_QUOTED = 1 << 24
 
@@ -57,6 +58,12 @@ def _read_regular(block: Block, dialect: Dialect) -> list[Strings] | None:
     return [column.chunk(0) for column in table.combine_chunks().columns]
 
 
+def _is_note(record: list[str]) -> bool:
+    """Tells a line below the table from a last row that was cut short."""
+    first = record[0].strip()
+    return bool(re.match(r"[(*]|[^\d]*:( |$)", first)) or (len(record) == 1 and " " in first)
+
+
 def _read_irregular(
     chunk: TableChunk, block: Block, dialect: Dialect, is_last: bool, options: ReadOptions
 ) -> tuple[Array, list[Strings]]:
@@ -69,16 +76,13 @@ def _read_irregular(
             record = [dialect.delimiter.join(record)]
         elif len(record) > fields and not "".join(record[fields:]).strip():
             record = record[:fields]
-        elif len(record) < fields and (
-            len(record) >= len(chunk.columns)
-            or (is_last and at > last_whole and len(record) == 1 and " " in record[0].strip())
-        ):
+        elif len(chunk.columns) <= len(record) < fields:
             record += [""] * (fields - len(record))
         if len(record) == fields:
             lines.append(line)
             records.append(record)
-        elif record[0].startswith("#") and not looks_numeric(record[0][1:]):
-            chunk.remarks.append(Remark("Comments skipped", 1, place(chunk.source, line)))
+        elif _COMMENT.match(record[0]) or (is_last and at > last_whole and _is_note(record)):
+            chunk.remarks.append(Remark("Comments or notes skipped", 1, place(chunk.source, line)))
         else:
             cause = f"it has {len(record)} cells where the table has {len(chunk.columns)}"
             chunk.remarks.append(malformed(chunk.source, line, cause, options))
@@ -117,7 +121,7 @@ def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
         raise InputError(
             f"{source.name} is not a table: it is binary, or it needs --encoding utf-16-le."
         )
-    dialect = sniff(text, options.delimiter)
+    dialect = sniff(text, options.delimiter, options.expected_names)
     sample = list(islice(dialect.records(text), SAMPLE_RECORDS))
     if not sample:
         return

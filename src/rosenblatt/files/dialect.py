@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from rosenblatt.core.spellings import DECIMAL_COMMA, DECIMAL_POINT, EITHER_MARK, looks_numeric
+from rosenblatt.core.spellings import (
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    EITHER_MARK,
+    TEXT_NAMES,
+    looks_numeric,
+    name_key,
+)
 from rosenblatt.files.layout import Record, usual_length
 from rosenblatt.files.text_blocks import MAX_LINE
 
@@ -86,13 +93,16 @@ def decimal_mark(records: list[Record], delimiter: str) -> str | None:
     commas = sum(bool(re.fullmatch(DECIMAL_COMMA, cell)) for cell in telling)
     if points != commas:
         return "." if points > commas else ","
-    if delimiter == ";" and any(re.fullmatch(EITHER_MARK, c) and "," in c for c in cells):
-        return ","
+    if delimiter == ";":  # usual where the decimal mark is a comma, but not only there
+        return "," if any(re.fullmatch(EITHER_MARK, c) and "," in c for c in cells) else "?"
     return "." if delimiter == "," else None
 
 
-def sniff(text: str, delimiter: str | None) -> Dialect:
-    """`text` is the start of the file, and is not blank."""
+def sniff(text: str, delimiter: str | None, names: Sequence[str]) -> Dialect:
+    """`text` is the start of the file, and is not blank. `names` are columns that it may have."""
+    lines = text.strip().split("\n")[:SAMPLE_RECORDS]
+    if name_key(lines[0].strip('"')) in {*map(name_key, names), *TEXT_NAMES} and names:
+        return Dialect(",", fields=1, decimal=decimal_mark([[line] for line in lines], ""))
     candidates = [
         Dialect(mark, padded=True) for mark in delimiter or _DELIMITERS if delimiter or mark in text
     ]

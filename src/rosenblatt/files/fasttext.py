@@ -30,7 +30,7 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TableChunk:
         texts = pc.replace_substring_regex(lines, rf"(?:^|\s){PREFIX}\S*", " ")
         several = pc.count_substring_regex(lines, rf"(?:^|\s){PREFIX}").to_numpy() > 1
         if not options.labels_optional:
-            for line in np.flatnonzero(several):
+            for line in np.flatnonzero(several).tolist():
                 cause = "it has several labels, and only one class a row is learned"
                 remarks.append(malformed(source, block.first_line + line, cause, options))
             kept &= ~several
@@ -44,6 +44,7 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TableChunk:
         has_header=not is_plain,
         text_columns=("text",),
     )
+    chunk.remark("Blank rows skipped", ~kept & options.labels_optional)
     return chunk if kept.all() else chunk.take(np.flatnonzero(kept))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.spellings import name_key
+from rosenblatt.core.spellings import TEXT_NAMES, name_key
 from rosenblatt.files.chunks import Chunk, Parse, ReadOptions, TableChunk
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import text_blocks
@@ -52,7 +52,9 @@ def _is_table(lines: list[str], options: ReadOptions) -> bool:
         return any(
             len(row) > 1 and "\t" not in line for row, line in zip(cells[:1], lines, strict=False)
         )
-    named = bool(cells) and bool(set(cells[0]) & set(map(name_key, options.expected_names)))
+    named = bool(cells) and bool(
+        set(cells[0]) & {*map(name_key, options.expected_names), *TEXT_NAMES}
+    )
     return named or sum(len(row) > 1 and bool(known & set(row)) for row in cells) > len(cells) / 2
 
 
@@ -72,6 +74,8 @@ def detect_format(source: Source, options: ReadOptions) -> str:
             f"{source.name} is one JSON document. Write one object a line (JSON Lines)."
         )
     for name, pattern in _FIRST_WORDS.items():
+        if name in ("svmlight", "vw") and options.expected_format == "fasttext":
+            continue
         if sum(bool(pattern.match(line)) for line in lines) > len(lines) / 2:
             if name == "vw" and (suffix in ("csv", "tsv", "psv") or not _is_vowpal(lines)):
                 continue

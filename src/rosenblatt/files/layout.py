@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import LABEL_NAMES, is_missing, looks_numeric, name_key
+from rosenblatt.core.spellings import LABEL_NAMES, TEXT_NAMES, is_missing, looks_numeric, name_key
 from rosenblatt.core.strings import Strings
 from rosenblatt.files.chunks import MAX_COLUMNS, ReadOptions, Remark, TableChunk, place
 
@@ -77,6 +77,13 @@ def _is_header(source: str, first: Record, body: list[Record], options: ReadOpti
     body = [row for row in body if row != first] or body  # joined files repeat their header
     columns = [[row[at] for row in body if at < len(row)] for at in range(min(len(first), 300))]
     expected = {name_key(name) for name in (*options.expected_names, *LABEL_NAMES[:3])}
+    expected |= set(TEXT_NAMES if options.labels_optional else ())
+    if (
+        options.expected_labels & set(first)
+        and not expected & set(map(name_key, first))
+        and not any(map(looks_numeric, options.expected_labels))
+    ):
+        return False
     for at, cell in enumerate(first):
         if name_key(cell) in expected and all(cell not in row[at : at + 1] for row in body[:20]):
             return True
@@ -160,7 +167,10 @@ def find_layout(source: str, records: Sequence[Record], options: ReadOptions) ->
     width = fields
     while width > 1 and not first[width - 1] and share[width - 1] <= (0.1 if header else 0):
         width -= 1
-    names = distinct_names((header or [""] * fields)[:width])
+    titles = (
+        [first[0].removeprefix("# "), *first[1:]] if header else [""] * fields
+    )  # as NumPy writes
+    names = distinct_names(titles[:width])
     units = header is not None and _holds_units(rows[start + 1 :])
     return Layout(
         start + (header is not None) + units, fields, names, header, start if header else None
@@ -209,6 +219,7 @@ def tidy(chunk: TableChunk, columns: list[Strings], layout: Layout, is_last: boo
     """Fill `chunk` with the named columns, less blank rows, repeated headers and footers."""
     kept = np.ones(len(chunk), bool)
     kept[_rows_matching(columns, [""] * len(columns))] = False
+    chunk.remark("Blank rows skipped", ~kept & np.logical_or.accumulate(kept[::-1])[::-1])
     if layout.header:
         repeated = np.zeros_like(kept)
         repeated[_rows_matching(columns, layout.header)] = True

@@ -41,10 +41,14 @@ ROW, BLANK = 0, -1
 
 
 def buffers(block: Block, most_entries: int, dtype: Any) -> Parsed:
-    per_line = (np.zeros(block.line_count, np.int64) for _ in range(5))
+    outcomes, faults, ends, starts, stops = np.zeros((5, block.line_count), np.int64)
     exact = np.dtype(dtype) == np.float64  # float32 cannot tell the careful answer from ours
     return Parsed(
-        *per_line,
+        outcomes,
+        faults,
+        ends,
+        starts,
+        stops,
         np.ones(block.line_count),
         np.empty(most_entries, np.uint64),
         np.empty(most_entries, dtype),
@@ -93,7 +97,7 @@ def _scan_long(data: Array, at: Any, stop: Any) -> float:
 
 
 @jit(helper=True)
-def scan_number(data: Array, at: Any) -> tuple[Any, float, bool]:
+def scan_number(data: Array, at: Any) -> tuple[Any, float, Any]:
     """Return where the number stops, its value or NaN, and whether it is correctly rounded.
 
     One exact integer times or over one exact power of ten rounds correctly (Clinger's fast path).
@@ -101,7 +105,8 @@ def scan_number(data: Array, at: Any) -> tuple[Any, float, bool]:
     sign = -1.0 if data[at] == MINUS else 1.0
     start = at + uint64((data[at] == MINUS) | (data[at] == PLUS))
     at, digits = scan_digits(data, start, uint64(0))
-    count, power = np.int64(at - start), 0
+    count = np.int64(at - start)
+    power: Any = 0
     if data[at] == POINT:
         point = at + ONE
         at, digits = scan_digits(data, point, digits)
@@ -153,7 +158,7 @@ def collect(
     source: str, block: Block, out: Parsed, faults: dict[int, str], options: ReadOptions
 ) -> Lines:
     remarks = []
-    for line in np.flatnonzero(out.outcomes > ROW):
+    for line in np.flatnonzero(out.outcomes > ROW).tolist():
         at = out.fault_positions[line]
         word = b"".join(block.data[at : at + 60].split()[:1]).decode(errors="replace")
         cause = faults[out.outcomes[line]].format(repr(word))

@@ -35,7 +35,7 @@ class Source:
 def expand(patterns: Sequence[StrPath]) -> list[str]:
     """File names for names, globs and folders."""
     names = []
-    for pattern in map(os.fspath, patterns):
+    for pattern in (os.fspath(pattern) for pattern in patterns):
         if Path(pattern).is_dir():  # as Spark and Dask write them, with _SUCCESS and .crc files
             found = [str(path) for path in Path(pattern).iterdir() if path.name[0] not in "._"]
         elif pattern == "-" or Path(pattern).exists():

@@ -129,7 +129,15 @@ def json_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
 
 
 def frame_chunk(data: Any, source: str = "the input") -> TableChunk:
-    """A pandas, Polars or Arrow table, a dict of columns, a 2-D array, or a list of texts."""
+    """A data frame, a dict of columns, one or more rows as dicts, a 2-D array, or texts."""
+    if isinstance(data, list) and data and all(isinstance(row, dict) for row in data):
+        data = {
+            name: [row.get(name) for row in data] for name in {k: 0 for row in data for k in row}
+        }
+    elif isinstance(data, dict) and all(
+        np.isscalar(cell) or cell is None for cell in data.values()
+    ):
+        data = {name: [cell] for name, cell in data.items()}
     if isinstance(data, pa.Table) or (hasattr(data, "to_arrow") and hasattr(data, "columns")):
         columns, has_header = _columns(pa.table(data)), True
     elif isinstance(data, dict) or hasattr(data, "columns"):
@@ -137,7 +145,7 @@ def frame_chunk(data: Any, source: str = "the input") -> TableChunk:
         has_header = any(isinstance(name, str) for name in data)
     else:
         array = data if isinstance(data, np.ndarray) else np.array(data, object)
-        if array.ndim == 1 and all(isinstance(cell, str) for cell in array[:10]):
+        if array.ndim == 1 and all(isinstance(c, str) or c is None or c != c for c in array[:10]):
             array = array[:, np.newaxis]
         if array.ndim != 2:
             raise InputError(f"Expected rows and columns, not an array of shape {array.shape}.")

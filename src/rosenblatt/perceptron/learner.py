@@ -133,8 +133,9 @@ class PerceptronLearner:
 
     def _laid_out_for(self, rows: Rows) -> rule.State:
         weights, order = self._state.weights, "F" if isinstance(rows, Csr) else "C"
+        is_in_order = weights.flags.f_contiguous if order == "F" else weights.flags.c_contiguous
         # joblib hands large arrays to its workers as read-only maps.
-        if not (weights.flags[order] and weights.flags.writeable):
+        if not (is_in_order and weights.flags.writeable):
             self._reallocate(
                 len(self._state.bias), weights.shape[1], np.arange(self.n_classes), order
             )

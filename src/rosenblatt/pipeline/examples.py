@@ -132,7 +132,9 @@ class Examples:
 
     def batches(self, progress: Progress) -> Iterator[Batch]:
         def prepare(work: Chunk | Parse) -> Labelled:
-            return labelled(work() if callable(work) else work, self.encoder)
+            found = labelled(work() if callable(work) else work, self.encoder)
+            found.prepared.terms[:] = map(self.encoder.vocabulary.located, found.prepared.terms)
+            return found
 
         work: Iterator[Chunk | Parse] = chain(self._head, self._parses)
         self._head = []

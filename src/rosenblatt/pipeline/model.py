@@ -13,13 +13,13 @@ from rosenblatt.core.decisions import best_class, probabilities
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.kinds import LEARNERS, resolve
 from rosenblatt.core.learning import Learner
-from rosenblatt.core.rows import Array, Csr, sparse_from_dense
+from rosenblatt.core.rows import Array, Csr, Rows, sparse_from_dense
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.array_encoder import ArrayEncoder
 from rosenblatt.features.columns import FEATURES
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels, spelled
-from rosenblatt.files.chunks import Chunk, ReadOptions, Remarks, TermChunk
+from rosenblatt.files.chunks import Chunk, ReadOptions, Remarks, TableChunk, TermChunk
 from rosenblatt.files.model_file import Saved, read_model, write_model
 from rosenblatt.files.typed import frame_chunk
 
@@ -61,6 +61,12 @@ class Model:
         """The class of each row of a data frame, array, sparse matrix or list of texts."""
         return self.classes_.take(best_class(self._scores(data)))
 
+    def score(self, data: Any, labels: Any) -> float:
+        """The share of rows that are predicted right."""
+        spellings, chosen = spelled(*frame_chunk({"label": labels}).columns.values())
+        actual = np.array([self.labels.recognise(spelling) for spelling in spellings])[chosen]
+        return float(np.mean(actual == best_class(self._scores(data))))
+
     def decision_function(self, data: Any) -> Array:
         scores = self._scores(data)
         return scores[:, 0] if scores.shape[1] == 1 else scores
@@ -78,12 +84,25 @@ class Model:
             chunk: Chunk = matrix_chunk(data, recipe.dtype)
         else:
             chunk = frame_chunk(data.toarray() if is_sparse(data) else data)
-        rows = self.encoder.rows(self.encoder.prepare(chunk), grow=False)
+        rows = self.rows_of(chunk)
         remarks = Remarks()
         remarks.add(chunk.remarks)
         for sentence in remarks.sentences():
             warnings.warn(sentence, stacklevel=3)
         return self.learner.scores(rows, n_jobs=None)
+
+    def rows_of(self, chunk: Chunk) -> Rows:
+        """Encode rows to predict. A column that mostly fails to parse is the wrong column."""
+        before = len(chunk.remarks)
+        seen = replace(chunk, for_model=True) if isinstance(chunk, TableChunk) else chunk
+        prepared = self.encoder.prepare(seen)
+        for what, times, where in chunk.remarks[before:]:
+            if times > len(chunk) / 2:
+                raise InputError(
+                    f"{what.partition(', taken')[0]}: {times:,} of {len(chunk):,} ({where}). "
+                    "Check that the columns are those that the model was trained on."
+                )
+        return self.encoder.rows(prepared, grow=False)
 
     def read_options(self, options: ReadOptions, labels_optional: bool) -> ReadOptions:
         """What the model knows of the files that it will be given."""

@@ -1,7 +1,7 @@
 """A model applied to files: scores for each chunk, and agreement with their labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +44,7 @@ class Scoring:
         self.remarks, self.count = Remarks(), 0
 
     def _score(self, chunk: Chunk) -> Scored:
-        encoder = self.model.encoder
-        rows = encoder.rows(encoder.prepare(chunk), grow=False)
+        rows = self.model.rows_of(chunk)
         return Scored(chunk, rows, self.model.learner.scores(rows))
 
     def _parts(self, parse: Parse) -> tuple[Chunk, Iterator[Scored]]:
@@ -76,7 +75,7 @@ class Scoring:
             return name, chunk.columns[name]
         encoder = self.model.encoder
         known = next((column.name for column in encoder.columns if column.kind == "label"), "")
-        cells = encoder.cells(chunk).get(known)
+        cells = encoder.cells(replace(chunk, for_model=True)).get(known)
         for name, candidate in chunk.columns.items():
             if candidate is cells or (
                 cells is None and not known and name_key(name) in LABEL_NAMES

@@ -103,7 +103,7 @@ class _Trainer:
     ) -> None:
         self._examples, self._store, self._runs = examples, store, runs
         self._options, self._progress = options, progress
-        self._class_counts = np.zeros(0)
+        self._class_counts: Array = np.zeros(0)
         self._saved_at = time.monotonic()
         self.set_aside: Window | None = None
 
@@ -148,7 +148,7 @@ class _Trainer:
         is_learning, first_counts = not options.balance, None
         for batch, is_whole in self._windows_as_read():
             window = Window(batch, hold_out(batch.labels, options.seed))
-            counts = np.bincount(batch.labels, batch.importance, len(labels))
+            counts: Array = np.bincount(batch.labels, batch.importance, len(labels))
             self._class_counts = counts + np.pad(
                 self._class_counts, (0, len(counts) - len(self._class_counts))
             )
