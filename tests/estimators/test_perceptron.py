@@ -41,7 +41,7 @@ def test_every_container_gives_the_same_model(tmp_path):
     wide = scipy.sparse.csr_array(whole)
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
     names = list("abcd")
-    expected = Perceptron(max_iter=5).fit(whole, Y).coef_
+    expected = Perceptron(max_iter=5).fit(whole, Y)
     for same in (
         whole.astype(np.uint8),
         np.asfortranarray(whole),
@@ -52,7 +52,9 @@ def test_every_container_gives_the_same_model(tmp_path):
         wide,
         scipy.sparse.coo_matrix(whole),
     ):
-        np.testing.assert_array_equal(Perceptron(max_iter=5).fit(same, Y).coef_, expected)
+        model = Perceptron(max_iter=5).fit(same, Y)
+        np.testing.assert_array_equal(model.coef_, expected.coef_)
+        np.testing.assert_allclose(model.decision_function(same), expected.decision_function(whole))
 
 
 @pytest.mark.parametrize("sparse", [False, True])

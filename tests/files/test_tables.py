@@ -184,6 +184,10 @@ def test_a_row_of_sums_is_not_data(read):
     assert read("\n".join(lines)).matrix.tolist() == rows[:, :2].tolist()
 
 
+def test_a_last_row_that_happens_to_sum_the_rest_is_data(read):
+    assert len(read("a,b,y\n" + "1,-1,1\n-1,1,-1\n" * 2 + "1,1,1\n" * 2).labels) == 6
+
+
 def test_one_and_one_point_zero_are_one_class(read):
     assert read("x,y\n1,1\n2,1.0\n3,+1\n4,0\n5,0.000e+00\n").classes == ["0", "1"]
 

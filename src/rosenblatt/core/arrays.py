@@ -42,6 +42,13 @@ def as_rows(matrix: Any) -> Rows:
     return rows
 
 
+def is_scorable(matrix: Any) -> bool:
+    """Whether a linear model can score this array as it lies, which beats copying it first."""
+    if not isinstance(matrix, np.ndarray) or not (matrix.flags.aligned and matrix.dtype.isnative):
+        return False
+    return matrix.flags.forc and (matrix.dtype.kind in "iu" or matrix.dtype.char in "fd")
+
+
 def not_finite(rows: Rows, row: int) -> InputError:
     """The error for a row whose weighted sum came out as NaN or infinity."""
     values = rows.values[slice(*rows.starts[row : row + 2])] if isinstance(rows, Csr) else rows[row]

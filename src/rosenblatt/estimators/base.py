@@ -120,7 +120,8 @@ class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc
 
     def _scores(self, X: Any) -> Array:
         learner, n_jobs = self._fitted(), getattr(self, "n_jobs", None)
-        scores: Array = learner.scores(checked_rows(self, X, reset=False), n_jobs)
+        rows = checked_rows(self, X, reset=False, as_it_lies=learner.kind == "perceptron")
+        scores: Array = learner.scores(rows, n_jobs)
         return scores
 
     def _probabilities(self, X: Any) -> Array:

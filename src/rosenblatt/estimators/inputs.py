@@ -10,20 +10,22 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from rosenblatt.core.arrays import as_rows, number_labels
+from rosenblatt.core.arrays import as_rows, is_scorable, number_labels
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.rows import Array, Rows
+from rosenblatt.core.rows import Array, Rows, read_only
 
 _PLAIN = (np.ndarray, np.memmap, scipy.sparse.csr_matrix, scipy.sparse.csr_array)
 
 
-def checked_rows(estimator: Any, X: Any, *, reset: bool, may_widen: bool = False) -> Rows:
+def checked_rows(
+    estimator: Any, X: Any, *, reset: bool, may_widen: bool = False, as_it_lies: bool = False
+) -> Rows:
     """Check X, and set or compare `n_features_in_`. NaN is left for the learner to meet."""
     named = hasattr(estimator, "feature_names_in_")
     plain = type(X) in _PLAIN and X.ndim == 2 and X.dtype.kind in "biuf" and 0 not in X.shape
     if plain and not named and (reset or X.shape[1] == estimator.n_features_in_):
         estimator.n_features_in_ = X.shape[1]
-        return as_rows(X)
+        return read_only(np.asarray(X)) if as_it_lies and is_scorable(X) else as_rows(X)
     matrix = check_array(
         X,
         accept_sparse="csr",
@@ -36,7 +38,7 @@ def checked_rows(estimator: Any, X: Any, *, reset: bool, may_widen: bool = False
         known = list(getattr(estimator, "feature_names_in_", []))
         reset = list(getattr(X, "columns", []))[: len(known)] == known
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return as_rows(matrix)
+    return read_only(matrix) if as_it_lies and is_scorable(matrix) else as_rows(matrix)
 
 
 def checked_labels(y: Any, n_rows: int) -> tuple[Array, Array]:

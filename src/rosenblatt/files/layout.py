@@ -197,7 +197,8 @@ def _sums_the_rest(columns: list[Strings], rows: Array) -> bool:
         except pa.ArrowInvalid:
             continue
         if np.count_nonzero(numbers[:-1]) > 3:
-            sums.append(np.isclose(numbers[:-1].sum(), numbers[-1], rtol=1e-6, atol=0))
+            stands_out = abs(numbers[-1]) > 1.5 * np.abs(numbers[:-1]).max()
+            sums.append(stands_out and np.isclose(numbers[:-1].sum(), numbers[-1], 1e-6, 0))
     return sum(sums) >= max(2, len(sums) / 2)
 
 
@@ -205,7 +206,12 @@ def _is_footer(columns: list[Strings], rows: Array) -> bool:
     """Whether the last of `rows` is a note or a row of totals."""
     cells = [(column, column[int(rows[-1])].as_py().strip()) for column in columns]
     words = [(column, cell) for column, cell in cells if cell]
-    if len(words) == 1 and len(columns) > 2 and cells[0][1] and not looks_numeric(cells[0][1]):
+    if (
+        len(words) == 1
+        and len(columns) > 2
+        and " " in cells[0][1]
+        and not looks_numeric(cells[0][1])
+    ):
         return True
     named = any(
         _TOTALS.fullmatch(cell) and len(_rows_matching([column], [cell])) == 1
