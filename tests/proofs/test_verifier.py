@@ -61,7 +61,7 @@ XOR_SUM = terms([0, 1, 2, 3], [1, 0, 0, 1], [1, 1, 1, 1])
         ("separable", {"weights": ["0", "0", "0"]}, "all zero"),
         ("separable", {"weights": ["1" + "0" * 9999, "1", "-1" + "0" * 9999]}, "row 2 wrong"),
         ("separable", {"version": 2}, "version"),
-        ("separable", {"features": "products"}, "fields"),
+        ("separable", {"scaling": "products"}, "fields"),
         ("separable", {"claim": "not-separable"}, "fields"),
         ("not-separable", {"conflicts": []}, "no conflict"),
         ("not-separable", {"conflicts": [terms([], [], [])]}, "empty"),
@@ -122,7 +122,8 @@ def test_the_digest_is_as_documented():
 
 def test_the_verifier_imports_nothing_of_the_search():
     folder = Path(verifier.__file__).parent
-    for name, allowed in (("verifier", {"rosenblatt.proofs.dataset"}), ("dataset", set())):
+    own = {"rosenblatt.proofs.dataset", "rosenblatt.proofs.verifier_features"}
+    for name, allowed in (("verifier", own), ("verifier_features", set()), ("dataset", set())):
         nodes = ast.walk(ast.parse((folder / f"{name}.py").read_text()))
         modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-        assert {module for module in modules if "proofs" in module} == allowed
+        assert {one for one in modules if "proofs" in one or "features" in one} == allowed

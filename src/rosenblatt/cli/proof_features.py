@@ -63,13 +63,15 @@ def _described(features: Products | Patterns | None) -> str:
         )
     if features.is_summed:
         return explained(features)
+    if features.order == 1:
+        return "Features: the inputs as they are."
     return f"Features: the {features.count:,} products of inputs up to order {features.order}."
 
 
-def feature_lines(result: Separability, data: ExactData) -> Iterator[str]:
+def feature_lines(result: Separability, data: ExactData, suggest: bool = True) -> Iterator[str]:
     yield from wrapped(_described(result.features))
     yield ""
-    yield from proof_lines(result, _as_features(result, data))
+    yield from proof_lines(result, _as_features(result, data), suggest)
 
 
 def feature_facts(result: Separability, data: ExactData) -> dict[str, Any]:
@@ -89,7 +91,7 @@ def order_lines(found: LeastOrder, data: ExactData) -> Iterator[str]:
     for order, proof in [(found.lower_bound - 1, found.below), (found.lower_bound, found.at)]:
         if proof is not None:
             yield f"\nOrder {order}"
-            yield from (line for line in feature_lines(proof, data) if "--repair" not in line)
+            yield from feature_lines(proof, data, suggest=False)
 
 
 def order_facts(found: LeastOrder, data: ExactData) -> dict[str, Any]:

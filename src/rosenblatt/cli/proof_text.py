@@ -25,15 +25,20 @@ _MEANINGS = {
 }
 
 
-def proof_lines(result: Separability | Separation, data: ExactData) -> Iterator[str]:
-    """What `check` prints. Pass the lines to `Console.result`, which makes them safe to show."""
+def proof_lines(
+    result: Separability | Separation, data: ExactData, suggest: bool = True
+) -> Iterator[str]:
+    """What `check` prints. Pass the lines to `Console.result`, which makes them safe to show.
+
+    With `suggest`, a conflict is followed by the options to try next.
+    """
     if isinstance(result, Separation):
         return _separation(result, data)
     if result.separable is None:
         bound = _margin(result.margin_upper_bound)
         known = f"Proved so far: no weights have a margin above {bound}."
         return iter(["Undecided: the time limit ended. Raise it with --time-limit.", known])
-    return _separable(result, data) if result.separable else _not_separable(result, data)
+    return _separable(result, data) if result.separable else _not_separable(result, data, suggest)
 
 
 def wrapped(text: str) -> list[str]:
@@ -120,7 +125,7 @@ def _is_summed(result: Separability) -> bool:
     return isinstance(result.features, Products) and result.features.is_summed
 
 
-def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
+def _not_separable(result: Separability, data: ExactData, suggest: bool) -> Iterator[str]:
     assert result.conflict is not None
     rows = np.unique(result.conflict)
     verdict = f"Not separable{'' if result.fit_intercept else ' without a bias'}"
@@ -141,11 +146,14 @@ def _not_separable(result: Separability, data: ExactData) -> Iterator[str]:
     ties_may_help = len(data.classes) > 2 or not data.labels[rows].any()
     if not result.fit_intercept and not result.identical and ties_may_help:
         yield "\nThe textbook rule may still succeed, by leaving negative rows on the plane."
-    yield ""
     if result.repair:
+        yield ""
         yield from _repair(result.repair, data)
-    else:
+    elif suggest:
+        yield ""
         yield "There may be other conflicts. --repair finds rows whose removal ends them all."
+        if _is_summed(result) or not result.identical:
+            yield "--find-order looks for products of inputs that separate all the rows."
 
 
 def _conflict(result: Separability, data: ExactData) -> Iterator[str]:

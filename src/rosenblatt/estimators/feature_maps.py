@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
+from rosenblatt.core.arrays import check_finite, is_sparse
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
+from rosenblatt.estimators.inputs import checked_rows
 from rosenblatt.features.maps import FeatureMap
 from rosenblatt.features.patterns import Patterns
 
@@ -16,8 +18,11 @@ class _HandMade(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, reset: bool) -> Any:
         if not reset:
             check_is_fitted(self)
-        dtypes = [np.float64, np.float32]
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes)
+        if is_sparse(X):
+            dtypes = [np.float64, np.float32]
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes)
+        check_finite(rows := checked_rows(self, X, reset=reset))
+        return rows
 
     def _input_names(self, given: Any) -> list[str]:
         check_is_fitted(self)

@@ -1,11 +1,14 @@
 """Telling when floats stand for short decimals, which whole-number arithmetic handles exactly."""
 
+import math
+from decimal import Decimal
+
 import numpy as np
 
 from rosenblatt.core.rows import Array
 
-# A decimal of up to 15 digits survives a float. One digit less leaves room for a few roundings.
-SHORT = 1e14
+SAFE_DIGITS = 15  # a decimal of this many survives a float, and the three roundings of a product
+SHORT = 1e14  # a whole number below this is safe, even if its size was only estimated
 _BLOCK = 1 << 15
 
 
@@ -23,3 +26,18 @@ def decimal_places(values: Array) -> int | None:
                 break
             places += 1
     return places
+
+
+def significant_digits(values: Array) -> float:
+    """The most that any value prints with; infinite if a product of two could leave the range."""
+    sizes = np.unique(abs(values[values != 0]))
+    if len(sizes) and not (sizes[0] > 1e-150 and sizes[-1] < 1e150):
+        return math.inf
+    printed = (Decimal(repr(size)).normalize().as_tuple().digits for size in sizes.tolist())
+    return max(map(len, printed), default=0)
+
+
+def shortened(values: Array) -> Array:
+    """Rounded to SAFE_DIGITS."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array([float(f"{value:.{SAFE_DIGITS}g}") for value in distinct.tolist()])[places]

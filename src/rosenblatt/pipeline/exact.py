@@ -16,7 +16,7 @@ from rosenblatt.core.rows import Array, starts_from
 from rosenblatt.core.terms import Terms
 from rosenblatt.core.threads import map_ahead
 from rosenblatt.features.columns import Column, listed
-from rosenblatt.features.decimals import SHORT, decimal_places
+from rosenblatt.features.decimals import SAFE_DIGITS, shortened, significant_digits
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels
 from rosenblatt.files.chunks import Chunk, Remarks, TableChunk, place
@@ -179,15 +179,12 @@ def _with_exact_crosses(
         if "category" in map(kinds.get, pair) or all(_is_whole(factors(name)) for name in pair):
             yield parts
             continue
-        sides = [decimal_places(factors(name)) for name in pair]
-        places = sum(side or 0 for side in sides)
-        unit, largest = float(10**places), max(abs(part.values).max(initial=0) for part in parts)
-        if None in sides or places > 22 or not float(largest) * unit < SHORT:
+        if sum(significant_digits(factors(name)) for name in pair) > SAFE_DIGITS:
             raise InputError(
-                f"--cross {','.join(pair)}: these products have over 14 digits and would be "
-                "rounded. Round the columns, or use `check --features products:2`, which is exact."
+                f"--cross {','.join(pair)}: these products have over {SAFE_DIGITS} digits and "
+                "would be rounded. Round the columns, or use `check --features products:2`."
             )
-        yield [replace(part, values=np.rint(part.values * unit) / unit) for part in parts]
+        yield [replace(part, values=shortened(part.values)) for part in parts]
 
 
 def _drop_references(encoder: Encoder, named: list[tuple[Any, list[str]]], bias: bool) -> list[str]:

@@ -7,7 +7,7 @@ exactly when the orbit sums of the original rows are, and the group need never b
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def explained(products: Products) -> str:
     if products.order == 1 and count == 1:
         return (
             f"The group can move each of the {inputs:,} inputs to any other, so their weights may "
-            "as well be equal. The unit can only add up its inputs: it can only count pixels."
+            "as well be equal. The unit sees nothing but their sum: it can only count pixels."
         )
     what = f"{products.count:,} {'inputs' if products.order == 1 else 'products'}"
     if count == products.count:
@@ -80,8 +80,7 @@ def check_invariance(
         if summed.separable:
             found |= _spread_out(summed, products, unsummed)
     if summed.repair:
-        spread = vars(summed.repair) | {"coef": summed.repair.coef[..., products.orbits]}
-        found["repair"] = type(summed.repair)(**spread)
+        found["repair"] = replace(summed.repair, coef=summed.repair.coef[..., products.orbits])
     found["features"] = None
     return Invariance(**found, orbits=products.orbits, explanation=explained(products))
 

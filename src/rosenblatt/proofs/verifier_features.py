@@ -79,7 +79,7 @@ class OrbitSums:
 
     def exact(self, row: dict[int, fmpq]) -> dict[int, fmpq]:
         """The features of a row, from its nonzero numbers."""
-        sums: dict[int, fmpq] = {}
+        sums: dict[int, Any] = {}
         for product in self._products(sorted(row)):
             feature = self._feature_of[product]
             sums[feature] = sums.get(feature, 0) + math.prod([row[column] for column in product])
