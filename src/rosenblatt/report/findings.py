@@ -1,0 +1,176 @@
+"""From files to everything that the page says."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.rows import Array, Csr, row_count, sparse_from_dense
+from rosenblatt.features.columns import FEATURES
+from rosenblatt.files.sources import open_sources
+from rosenblatt.perceptron.learner import PerceptronLearner, Settings
+from rosenblatt.pipeline.exact import ExactData, read_exact
+from rosenblatt.pipeline.examples import Examples, Progress
+from rosenblatt.pipeline.model import Model
+from rosenblatt.pipeline.planning import DataOptions
+from rosenblatt.pipeline.training import Trained, TrainingOptions, train
+from rosenblatt.proofs import Separability, check_separability
+from rosenblatt.report.study import Study, study_learning
+
+_TRACE_NUMBERS = 4_000_000  # in all the weights that a trace keeps
+_PAIR_SECONDS = 5
+_SPREAD_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The textbook rule on two of the classes."""
+
+    study: Study
+    classes: tuple[str, str]
+    rows: Array  # where the study's rows are in the data
+    why: str  # these two, if there are more
+
+
+@dataclass(frozen=True)
+class Findings:
+    data: ExactData
+    proof: Separability
+    trained: Trained
+    spreads: Array  # the standard deviation of each of the model's features
+    replay: Replay | str  # or why there is none
+    time_limit: float
+
+    def feature(self, name: str) -> str:
+        """A feature's name, less its column's if the words of that column are all there is."""
+        used = [column for column in self.data.columns if column.kind in FEATURES]
+        return name.removeprefix(f"{used[0].name}:") if len(used) == 1 else name
+
+    def place(self, row: int) -> str:
+        data = self.data
+        return data.place(row) if len(data.sources) > 1 else f"line {data.lines[row]}"
+
+
+def conflict_classes(data: ExactData, proof: Separability) -> list[int]:
+    if proof.conflict is None or proof.rivals is None:
+        return []
+    return sorted({*data.labels[proof.conflict].tolist(), *proof.rivals.tolist()})
+
+
+def _pair(data: ExactData, proof: Separability, trained: Trained) -> tuple[list[int], str]:
+    if len(data.classes) == 2:
+        return [0, 1], ""
+    if len(conflicting := conflict_classes(data, proof)) == 2:
+        return conflicting, "the two in the proof"
+    numbers, names = {name: at for at, name in enumerate(data.classes)}, trained.model.labels.names
+    confused = Counter[frozenset[str]]()
+    for (actual, predicted), count in trained.held_out.pairs.items():
+        if actual != predicted and (pair := {names[actual], names[predicted]}) <= numbers.keys():
+            confused[frozenset(pair)] += count
+    if confused:
+        worst = confused.most_common(1)[0][0]
+        return sorted(numbers[name] for name in worst), "the two that the model confuses most"
+    largest = np.argsort(-np.bincount(data.labels), kind="stable")[:2]
+    return sorted(largest.tolist()), "the two largest"
+
+
+def _replay(found: Findings, start: Sequence[float] | None, passes: int | None) -> Replay | str:
+    data, proof = found.data, found.proof
+    pair, why = _pair(data, proof, found.trained)
+    X, y, rows = data.matrix, data.labels, np.flatnonzero(np.isin(data.labels, pair))
+    if len(data.classes) > 2:
+        X, y = X[rows], y[rows]
+        if proof.conflict is not None and conflict_classes(data, proof) == pair:
+            proof = replace(proof, conflict=np.searchsorted(rows, proof.conflict))
+        else:
+            limit = found.time_limit if proof.separable else min(found.time_limit, _PAIR_SECONDS)
+            proof = check_separability(X, y, time_limit=limit)
+    keep = int(np.clip(_TRACE_NUMBERS // (X.shape[1] + 1), 8, 200))
+    try:
+        study = study_learning(
+            X, y, start=start, names=data.feature_names, passes=passes, keep=keep, proof=proof
+        )
+    except InputError as error:
+        return str(error)
+    return Replay(study, (data.classes[pair[0]], data.classes[pair[1]]), rows, why)
+
+
+@contextmanager
+def _readable_twice(paths: Sequence[str]) -> Iterator[list[str]]:
+    """Pipes become files, since the model and the proof read the rows in different ways."""
+    with open_sources(paths) as sources, tempfile.TemporaryDirectory() as folder:
+        names = []
+        for source in sources:
+            copy = Path(folder, Path(source.name).name)
+            names.append(str(copy) if source.spool else source.name)
+            if source.spool:
+                with source.open() as pipe, copy.open("wb") as stream:
+                    shutil.copyfileobj(pipe, stream)
+        try:
+            yield names
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", "")) from None
+
+
+def _spreads(paths: Sequence[str], options: DataOptions, model: Model) -> Array:
+    """From the first rows. It only ranks features, for which that is close enough."""
+    moments, count = np.zeros((2, width := len(model.encoder))), 0
+    with open_sources(paths) as sources:
+        examples = Examples(sources, options, 1, model.encoder, model.labels)
+        for batch in examples.batches(lambda *_: None):
+            rows = batch.rows if isinstance(batch.rows, Csr) else sparse_from_dense(batch.rows)
+            for power, moment in enumerate(moments, 1):
+                moment += np.bincount(rows.columns, rows.values.astype(float) ** power, width)[
+                    :width
+                ]
+            if (count := count + row_count(rows)) >= _SPREAD_ROWS:
+                break
+    means, squares = moments / count
+    return np.asarray(np.sqrt((squares - means**2).clip(0)))
+
+
+def _without_folders(data: ExactData) -> ExactData:
+    """The page is sent to others, who have no use for the sender's folders."""
+    names = [Path(source).name for source in data.sources]
+    if len(set(names)) < len(names):
+        return data
+    notes = list(data.notes)
+    for source, name in zip(data.sources, names, strict=True):
+        notes = [note.replace(source, name) for note in notes]
+    return replace(data, sources=names, notes=notes)
+
+
+def investigate(
+    paths: Sequence[str],
+    options: DataOptions,
+    training: TrainingOptions,
+    time_limit: float,
+    start: Sequence[float] | None = None,
+    passes: int | None = None,
+    progress: Progress = lambda *_: None,
+) -> Findings:
+    """Do the work of `train` and `check`, then replay the textbook rule from `start`."""
+    narrow = replace(options, read=replace(options.read, dtype=np.float32))
+    with _readable_twice(paths) as files:
+        trained = train(
+            files, narrow, training, lambda: PerceptronLearner(Settings(), np.float32), progress
+        )
+        spreads = _spreads(files, narrow, trained.model)
+        progress("reading exactly", 0, 0)
+        data = _without_folders(read_exact(files, options, training.threads))
+    if start is not None and len(start) != len(data.feature_names) + 1:
+        raise InputError(
+            f"--start needs {len(data.feature_names) + 1:,} numbers: "
+            "a weight for each feature, and then the bias."
+        )
+    progress(f"proving, for at most {time_limit:g} s", 0, 0)
+    proof = check_separability(data.matrix, data.labels, time_limit=time_limit)
+    progress("replaying the textbook rule", 0, 0)
+    found = Findings(data, proof, trained, spreads, "", time_limit)
+    return replace(found, replay=_replay(found, start, passes))
