@@ -95,8 +95,9 @@ def train(
         bool, Option("--lines", help="Each line is an item of its own, such as a name.")
     ] = False,
     context: Annotated[
-        int, Option(min=1, help="Embed runs of up to this many characters; 1 is the classic model.")
-    ] = 4,
+        int | None,
+        Option(min=1, help="Embed runs of up to this many characters.", show_default="2 to 5"),
+    ] = None,
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Finish a checkpoint, or train a model further.")
     ] = None,
@@ -124,7 +125,7 @@ def train(
     checkpoint.unlink(missing_ok=True)
 
     facts: dict[str, Any] = {"cell": model.cell, "layers": model.layers, "hidden": model.hidden_}
-    facts |= {"alphabet": len(model.alphabet_), **model.training_}
+    facts |= {"context": model.context_, "alphabet": len(model.alphabet_), **model.training_}
     summary = (
         "Trained a {layers} x {hidden} {cell} on {characters:,} characters of {alphabet:,} kinds, "
         "for {passes:.1f} passes in {seconds:.1f} s on {device}.\n"

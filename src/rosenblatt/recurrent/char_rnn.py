@@ -47,17 +47,17 @@ class CharRNN(RecurrentModel):
     """A character-level language model.
 
     Training stops after `passes` over the text or `seconds`, whichever comes first; with neither,
-    after a minute at most. `hidden` is chosen to suit the corpus and that budget. With `lines`,
-    each line is an item of its own, such as a name. The net's input embeds the last `context`
-    characters; 1 gives the classic model.
+    after a minute at most. The net's input embeds the last `context` characters; 1 gives the
+    classic model. That and `hidden` are chosen to suit the corpus and the budget. With `lines`,
+    each line is an item of its own, such as a name.
 
-    After `fit`: `alphabet_`, `hidden_`, `weights_` and `training_`.
+    After `fit`: `alphabet_`, `hidden_`, `context_`, `weights_` and `training_`.
     """
 
     kind: ClassVar[str] = "char_rnn"
 
     lines: bool = False
-    context: int = 4
+    context: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,7 +67,8 @@ class CharRNN(RecurrentModel):
 
     def _check_options(self) -> None:
         super()._check_options()
-        require_whole("context", self.context, 1, design.MAX_CONTEXT)
+        if self.context is not None:
+            require_whole("context", self.context, 1, design.MAX_CONTEXT)
 
     @property
     def alphabet_(self) -> str:
@@ -78,6 +79,11 @@ class CharRNN(RecurrentModel):
     def hidden_(self) -> int:
         self._require_fitted()
         return self._shape.stack.hidden
+
+    @property
+    def context_(self) -> int:
+        self._require_fitted()
+        return self._shape.context
 
     def _joined(self, text: Text, shuffle: bool = False) -> str:
         if not isinstance(text, str):
@@ -94,23 +100,23 @@ class CharRNN(RecurrentModel):
             np.random.default_rng(self.random_state).shuffle(items)
         return "\n".join([*items, ""])
 
-    def _text_shape(self, hidden: int, alphabet: Alphabet, runs: int) -> design.TextShape:
-        stack = Shape(self.cell, design.EMBEDDING, hidden, self.layers)
-        return design.TextShape(stack, len(alphabet), self.context, runs)
+    def _text_shape(self, hidden: int, context: int, size: int, runs: int) -> design.TextShape:
+        stack = Shape(self.cell, design.EMBEDDING, hidden, int(self.layers))
+        return design.TextShape(stack, size, context, runs)
 
-    def _size_and_plan(self, length: int, threads: int, gpu: bool) -> tuple[int, Plan]:
+    def _design(self, length: int, size: int, gpu: bool) -> tuple[design.TextShape, Plan]:
+        """For a corpus of `length` characters of `size` kinds."""
         passes = float(self.passes or design.most_passes(length))
         seconds = float(self.seconds or (0 if self.passes else design.DEFAULT_SECONDS)) or None
-        hidden = self.hidden or design.hidden_size(
-            length, passes, seconds, threads, gpu, self.layers
-        )
+        budget = length, passes, design.operations(seconds, thread_count(self.n_jobs), gpu)
+        hidden = int(self.hidden or design.hidden_size(*budget, self.layers))
+        context = int(self.context or design.context_size(*budget, hidden, self.layers))
         window = int(self.window)
         streams = design.stream_count(length, window, gpu)
         rate = float(self.learning_rate or design.learning_rate(self.cell, hidden))
         decay = design.weight_decay(rate, length / (streams * window))
-        return int(hidden), Plan(
-            streams, window, rate, decay, passes, seconds, int(self.random_state)
-        )
+        plan = Plan(streams, window, rate, decay, passes, seconds, int(self.random_state))
+        return self._text_shape(hidden, context, size, design.run_rows(length, context)), plan
 
     def fit(
         self,
@@ -143,16 +149,15 @@ class CharRNN(RecurrentModel):
         alphabet = earlier._alphabet if earlier else Alphabet.of(text)
         numbers, held_out = alphabet.encode(text), design.held_out_size(len(text))
         unseen = sum(_count_unseen(part, alphabet) for part in np.split(numbers, [-held_out]))
-        device, threads = choose_device(self.device), thread_count(self.n_jobs)
-        hidden, plan = self._size_and_plan(len(text), threads, gpu=device.type != "cpu")
-        runs = earlier._shape.runs if earlier else design.run_rows(len(text), self.context)
-        shape = self._text_shape(hidden, alphabet, runs)
+        device = choose_device(self.device)
+        shape, plan = self._design(len(text), len(alphabet), gpu=device.type != "cpu")
+        shape = earlier._shape if earlier else shape
         opening_end = text.rfind("\n", -held_out) + 1 or len(text)
         facts = {"characters": len(text), "unseen": unseen, "device": str(device)}
 
         def adopt(weights: Weights, figures: dict[str, Any]) -> None:
             self._alphabet, self._shape, self._weights = alphabet, shape, weights
-            self._opening = numbers[opening_end - self.context : opening_end].copy()
+            self._opening = numbers[opening_end - shape.context : opening_end].copy()
             self.training_ = facts | figures
 
         def describe(trainer: "Trainer") -> Saved:
@@ -168,13 +173,14 @@ class CharRNN(RecurrentModel):
         session = Session(
             fingerprint(numbers), describe, report, checkpoint, checkpoint_every, resumed
         )
-        with torch_settings(threads, plan.seed):
+        with torch_settings(thread_count(self.n_jobs), plan.seed):
             net: TextNet = TextNet(shape).to(device)
             task = TextTask(net, numbers, held_out, opening_end)
             if earlier:
                 net.set_weights(earlier._weights)
             else:
                 task.start_from_frequencies()
+                net.stack.reach_back(plan.window)
             trainer = session.train("training", task, plan)
         adopt(trainer.best, trainer.figures())
         return self
@@ -237,7 +243,7 @@ class CharRNN(RecurrentModel):
 
         weights, text = self.weights_, self._joined(text)
         numbers = self._after_opening(text)
-        unseen = _count_unseen(numbers[self.context :], self._alphabet)
+        unseen = _count_unseen(numbers[self.context_ :], self._alphabet)
         with torch_settings(thread_count(self.n_jobs)):
             net = TextNet(self._shape).to(choose_device(self.device))
             net.set_weights(weights)
@@ -247,7 +253,7 @@ class CharRNN(RecurrentModel):
     def _saved(self) -> Saved:
         values = {
             "options": self._options(),
-            "hidden": self._shape.stack.hidden,
+            "chosen": {"hidden": self.hidden_, "context": self.context_},
             "runs": self._shape.runs,
             "training": self.training_,
         }
@@ -257,14 +263,14 @@ class CharRNN(RecurrentModel):
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         model = cls._unfitted(saved)
-        hidden, runs = saved.values["hidden"], saved.values["runs"]
-        require_whole("hidden", hidden, 1)
-        require_whole("runs", runs, int(model.context > 1))
+        chosen, runs = saved.values["chosen"], saved.values["runs"]
+        hidden, context = int(chosen["hidden"]), int(chosen["context"])
+        require_whole("runs", runs, int(context > 1))
         model._alphabet = Alphabet(saved.arrays["alphabet"])
-        model._shape = model._text_shape(hidden, model._alphabet, runs)
+        model._shape = model._text_shape(hidden, context, len(model._alphabet), runs)
         model._weights = checked(saved.arrays, model._shape.weights())
         opening = model._opening = saved.arrays["opening"]
-        is_text = opening.dtype.kind == "u" and opening.shape == (model.context,)
+        is_text = opening.dtype.kind == "u" and opening.shape == (context,)
         if not is_text or opening.max() > len(model._alphabet):
             raise InputError("its opening characters are not in its alphabet")
         model.training_ = dict(saved.values["training"])

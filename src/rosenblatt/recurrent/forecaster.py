@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
 _RATE, _DECAY = 0.01, 0.1
-_SMALL_NET = 128  # up to this many units, a second thread or a GPU only adds delay
+_SMALL_NET = 128  # up to this many units, a second thread only adds delay
 
 
 class Forecast(NamedTuple):
@@ -110,7 +110,9 @@ class RecurrentForecaster(RecurrentModel):
         season = int(self.season or find_season(values[:split]))
         hidden = int(self.hidden or (16 if split < 500 else 32 if split < 5000 else 64))
         shape = self._stack(hidden, inputs)
-        unfinished = Saved(self.kind, {"options": self._options(), "hidden": hidden}, {})
+        unfinished = Saved(
+            self.kind, {"options": self._options(), "chosen": {"hidden": hidden}}, {}
+        )
         data = fingerprint(values, inputs)
         session = Session(
             data, lambda _: unfinished, progress, checkpoint, checkpoint_every, resumed
@@ -120,6 +122,7 @@ class RecurrentForecaster(RecurrentModel):
             linear = LinearPath.fit(values[:stop], inputs[:stop], season, horizon)
             prepared = Prepared(linear, values[:stop], inputs[:stop])
             task = SeriesTask(self._net(shape), prepared, lags=linear.terms[1])
+            task.net.stack.reach_back(self.window)
             return linear, task.net, session.train(stage, task, self._plan(task.length)).figures()
 
         with torch_settings(self._threads(hidden), int(self.random_state)):
@@ -180,16 +183,23 @@ class RecurrentForecaster(RecurrentModel):
 
     def _saved(self) -> Saved:
         linear, arrays = self._linear.state()
-        values = {"options": self._options(), "hidden": self.hidden_, "training": self.training_}
+        values = {
+            "options": self._options(),
+            "chosen": {"hidden": self.hidden_},
+            "training": self.training_,
+        }
         arrays |= {"values": self._values, "inputs": self._inputs, "tested": self._tested}
         return Saved(self.kind, values | {"linear": linear}, self._weights | arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        model, arrays, hidden = cls._unfitted(saved), saved.arrays, saved.values["hidden"]
+        model, arrays, hidden = (
+            cls._unfitted(saved),
+            saved.arrays,
+            int(saved.values["chosen"]["hidden"]),
+        )
         if is_checkpoint(saved):
             raise InputError("it is the checkpoint of an unfinished fit, which has to be resumed")
-        require_whole("hidden", hidden, 1)
         model._linear = LinearPath.from_state(saved.values["linear"], arrays, model.horizon)
         values, inputs = as_series(arrays["values"], arrays["inputs"])
         check_enough(values, model.horizon, model._linear.season)

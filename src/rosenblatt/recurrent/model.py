@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -81,19 +81,18 @@ class RecurrentModel(ABC):
 
     @classmethod
     def _unfitted(cls, saved: Saved) -> Self:
+        """A file's "chosen" values are those that `fit` settled for options left at None."""
         if saved.kind != cls.kind:
             raise InputError(f"it is a {saved.kind} model, and a {cls.kind} model is needed")
         model = cls(**saved.values["options"])
-        model._check_options()
+        replace(model, **saved.values["chosen"])._check_options()
         return model
 
     def _resume(self, path: StrPath, fixed: Iterable[str]) -> Saved:
         """Take on a checkpoint's options, or a finished model's `fixed` ones."""
         with read_model(path) as saved:
-            earlier = self._unfitted(saved)._options()
-            hidden = saved.values["hidden"]
-            require_whole("hidden", hidden, 1)
-        earlier["hidden"], defaults = hidden, type(self)()._options()
+            earlier = self._unfitted(saved)._options() | saved.values["chosen"]
+        defaults = type(self)()._options()
         names = list(earlier if is_checkpoint(saved) else fixed)
         for name in names:
             if getattr(self, name) not in (defaults[name], earlier[name]):

@@ -14,6 +14,7 @@ with needs_extra("rnn"):
     from torch import Tensor, nn
 
 _LAYERS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+_USUAL_REACH = 32
 _TRAINING_BYTES = 28  # for a weight, its gradient, Adam's two moments, and the copies that we keep
 
 
@@ -31,6 +32,19 @@ class Stack(nn.Module):
             _LAYERS[shape.cell](shape.inputs_of(layer), shape.hidden)
             for layer in range(shape.layers)
         )
+
+    def reach_back(self, steps: int) -> None:
+        """Start the gates so that each unit remembers for its own span, of up to twice `steps`.
+
+        Left half open, they forget so fast that an error never reaches a distant cause.
+        """
+        if self.shape.cell == "elman" or steps <= _USUAL_REACH:
+            return
+        for layer in self.layers:
+            gates = layer.get_parameter("bias_hh_l0").data.view(-1, self.shape.hidden)
+            gates[1].uniform_(1, 2 * steps).log_()  # the gate that keeps, in both kinds of cell
+            if self.shape.cell == "lstm":
+                gates[0] = -gates[1]
 
     def forward(self, inputs: Tensor, state: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each layer's outputs, (steps, streams, hidden), and the state after the last step."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_WARM_UP = 0.03
+_WARM_UP, _COOL_DOWN = 0.03, 0.7
 _LEAST_WARM_UP_STEPS = 10
 
 
@@ -23,9 +23,9 @@ class Plan:
         return min(1.0, max(passes / self.passes, seconds / self.seconds if self.seconds else 0))
 
     def rate_at(self, share: float, step: int) -> float:
-        """Up from near 0, then down in a straight line, to reach 0 as the budget ends."""
+        """Up from near 0, level for a while, then straight down to 0 as the budget ends."""
         warmth = min(share / _WARM_UP, (step + 1) / _LEAST_WARM_UP_STEPS)
-        return self.rate * min(max(warmth, 0.05), 1 - share)
+        return self.rate * min(max(warmth, 0.05), 1, (1 - share) / _COOL_DOWN)
 
 
 class Progress(NamedTuple):

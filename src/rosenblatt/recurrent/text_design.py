@@ -13,6 +13,7 @@ DEFAULT_SECONDS = 60
 _MOST_HELD_OUT, _HELD_OUT_PIECE = 16_000, 1000
 # Fixed guesses rather than measurements, so that the same command builds the same net.
 _FLOPS_PER_THREAD, _MOST_USEFUL_THREADS, _GPU_FLOPS = 45e9, 4, 2e12
+_OVERHEAD_IN_UNITS = 25  # a small net spends much of each step outside its matrix products
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,25 @@ def stream_count(length: int, window: int, gpu: bool) -> int:
     return max(1, min(128 if gpu else 32, max(4, length // 2048), length // window))
 
 
-def hidden_size(
-    length: int, passes: float, seconds: float | None, threads: int, gpu: bool, layers: int
-) -> int:
+def operations(seconds: float | None, threads: int, gpu: bool) -> float:
+    speed = _GPU_FLOPS if gpu else _FLOPS_PER_THREAD * min(threads, _MOST_USEFUL_THREADS)
+    return (seconds or math.inf) * speed
+
+
+def hidden_size(length: int, passes: float, work: float, layers: int) -> int:
     """A net of h units does best after about 70 h^2 characters, at 30 h^2 operations each.
 
-    Whatever the budget, it has no more weights than the corpus has characters.
+    Whatever the budget, it has no more recurrent weights than the corpus has characters.
     """
-    sizes = [math.sqrt(passes * length / 70), math.sqrt(length / 4)]
-    if seconds:
-        speed = _GPU_FLOPS if gpu else _FLOPS_PER_THREAD * min(threads, _MOST_USEFUL_THREADS)
-        sizes.append((seconds * speed / (70 * 30)) ** 0.25)
-    hidden = min(sizes) / math.sqrt(2 * layers - 1)
-    return min(1024, max(1, round(hidden / 32)) * 32)
+    affordable = (work / (70 * 30)) ** 0.25 - _OVERHEAD_IN_UNITS
+    hidden = min(math.sqrt(passes * length / 70), math.sqrt(length / 4), affordable)
+    return min(1024, max(1, round(hidden / math.sqrt(2 * layers - 1) / 32)) * 32)
+
+
+def context_size(length: int, passes: float, work: float, hidden: int, layers: int) -> int:
+    """Runs that are too long for the corpus get memorised, unless it is read only once or so."""
+    affordable = work / (30 * (hidden + _OVERHEAD_IN_UNITS) ** 2 * (2 * layers - 1) * length)
+    return min(5, max(2, round(math.log10(length)) - 2) + (min(passes, affordable) < 2))
 
 
 def learning_rate(cell: str, hidden: int) -> float:

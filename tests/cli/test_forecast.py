@@ -1,0 +1,68 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from rosenblatt import load
+
+MONTHS = np.arange("2010-01", "2020-01", dtype="M8[M]")
+PATTERN = [10, 12, 15, 19, 24, 30, 33, 31, 25, 18, 13, 11]
+
+
+@pytest.fixture
+def sales(cli):
+    """Newest first, with a month left out."""
+    values = np.resize(PATTERN, 120) + np.random.default_rng(0).normal(0, 0.3, 120)
+    rows = [f"{month}-01,{value:.2f},1" for month, value in zip(MONTHS, values, strict=True)]
+    del rows[50]
+    Path("sales.csv").write_text("\n".join(["month,sales $ $,shops", *rows[::-1]]))
+    return "forecast", "sales.csv", "--column", 2, "--passes", 3
+
+
+def test_a_forecast_with_dates_intervals_and_a_backtest(cli, sales):
+    outcome = cli(
+        *sales, "--horizon", 3, "--inputs", "shops", "--json", "-o", "f.csv", "--save", "m"
+    )
+    steps, backtest = outcome.json["forecast"], outcome.json["backtest"]
+    assert [step["time"] for step in steps] == ["2020-01-01", "2020-02-01", "2020-03-01"]
+    assert [step["value"] for step in steps] == pytest.approx(PATTERN[:3], abs=0.7)
+    assert all(step["lower"] < step["value"] < step["upper"] for step in steps)
+    assert backtest["errors"]["net"] < backtest["errors"]["last_value"] / 5
+    assert (backtest["baseline"], backtest["origins"]) == ("seasonal", 22)
+    assert "119 values and 1 missing" in outcome.err
+    written = list(csv.DictReader(Path("f.csv").read_text().splitlines()))
+    assert written == [{name: str(value) for name, value in step.items()} for step in steps]
+    assert load("m").forecast().value.tolist() == [step["value"] for step in steps]
+
+
+def test_a_random_walk_gets_a_plain_warning(cli):
+    walk = 100 + np.random.default_rng(0).normal(size=400).cumsum()
+    np.savetxt("price.csv", walk, header="price", comments="")
+    outcome = cli("forecast", "price.csv", "--horizon", 2, "--passes", 3)
+    assert "The net does not" in outcome.out.splitlines()[-1]
+    assert "No dates" in outcome.err
+
+
+def test_a_plot_shows_the_name_as_it_was_written(cli, sales):
+    pytest.importorskip("matplotlib")
+    assert cli(*sales, "--plot", "f.svg").code == 0
+    assert "sales $ $" in Path("f.svg").read_text()
+    assert "has to end in" in cli(*sales, "--plot", "f.doc").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--horizon 60", "horizon of 19 or less"),
+        ("--level 90", "below 1"),
+        ("-o sales.csv", "also an input"),
+        ("-o a --save a", "same name"),
+        ("--date month --no-dates", "contradict"),
+    ],
+)
+def test_mistakes_are_named(cli, sales, arguments, message):
+    outcome = cli(*sales, *arguments.split())
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
