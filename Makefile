@@ -12,7 +12,7 @@ test: .venv/ready
 	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 # One script with `make bench ONLY=perceptron`; see docs/benchmarks.md.
-ONLY ?= perceptron files separability networks recurrent symmetric cluster
+ONLY ?= perceptron files survey separability hand_made networks recurrent symmetric report cluster
 bench: .venv/ready
 	.venv/bin/pip install -q -r benchmarks/requirements.txt
 	for name in $(ONLY); do .venv/bin/python benchmarks/$$name.py || exit; done

@@ -3,7 +3,6 @@
 import gc
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -35,12 +34,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _verb in VERBS:
-    if find_spec(f"rosenblatt.cli.{_verb}"):
-        _command = getattr(import_module(f"rosenblatt.cli.{_verb}"), _verb)
-        if isinstance(_command, typer.Typer):  # a verb with verbs of its own
-            app.add_typer(_command, name=_verb)
-        else:
-            app.command()(with_groups(_command))
+    _command = getattr(import_module(f"rosenblatt.cli.{_verb}"), _verb)
+    if isinstance(_command, typer.Typer):  # a verb with verbs of its own
+        app.add_typer(_command, name=_verb)
+    else:
+        app.command()(with_groups(_command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -195,7 +195,7 @@ def _report(console: Console, trained: "Trained", output: Path, was_resumed: boo
     if not facts["held_out"]:
         why = "a resumed model may have seen any row" if was_resumed else "there are too few rows"
         console.notes([f"No held-out accuracy: {why}."])
-    if not facts["converged"]:
+    if not facts["converged"] and facts["model"] == "perceptron":
         console.notes(
             ["To find out whether any plane separates these rows, run `rosenblatt check`."]
         )
@@ -213,6 +213,8 @@ def train(
     console: Console,
 ) -> None:
     """Learn a classifier from a table, text or sparse rows."""
+    from rosenblatt.core.threads import thread_count
+
     check_output(output, _found_here(data))
     typed, shuffle = _typed(columns, learner, features, hand_made), not learner.classic
     if resumed := _resumable(run.resume, typed) if run.resume else None:
@@ -226,7 +228,7 @@ def train(
             data,
             replace(features.options(columns, reading, learner), hand_made=hand_made.choice()),
             run.options(checkpoint, shuffle, typed),
-            resumed or learner.factory(run.seed),
+            resumed or learner.factory(run.seed, max(1, thread_count(run.jobs) // 2)),
             progress,
         )
     trained.model.save(output)

@@ -14,7 +14,13 @@ from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import LABEL_NAMES, TEXT_NAMES, name_key
 from rosenblatt.core.strings import Strings
 from rosenblatt.features.dates import day_comes_first, parse_dates
-from rosenblatt.features.numbers import Ambiguous, Numbers, parse_numbers, without_marks
+from rosenblatt.features.numbers import (
+    Ambiguous,
+    Numbers,
+    parse_numbers,
+    plain_numbers,
+    without_marks,
+)
 from rosenblatt.files.chunks import TableChunk
 
 Kind = Literal["number", "date", "category", "text", "identifier", "ignored", "label", "weight"]
@@ -105,6 +111,9 @@ def _judged(cells: Any) -> Strings:
 
 
 def _kind_of(cells: Any) -> Kind:
+    plain = plain_numbers(cells[:: max(1, len(cells) // _CELLS_TO_JUDGE)], ".")
+    if plain and np.isfinite(plain.values).sum() > min(len(cells) - 1, 100) > 0:
+        return "number"
     some = _judged(cells)
     if not len(some):
         return "category"  # so that any value further on is still used

@@ -21,12 +21,11 @@ from rosenblatt.features.columns import NUMERIC, Column
 from rosenblatt.features.expansion import Expansion
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.numbers import as_text
+from rosenblatt.features.numeric_block import numeric_block
 from rosenblatt.features.scaling import FeatureScales
 from rosenblatt.features.text import text_terms
 from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Chunk, TableChunk, TermChunk
-
-_FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class Encoder:
             sides = {name: _namespace(chunk, name) for pair in self.recipe.crosses for name in pair}
             return Prepared(np.empty((len(chunk), 0)), [chunk.terms, *self._crosses(sides)])
         cells = self.cells(chunk)
-        numbers = self._numbers(chunk, cells)
+        numbers = numeric_block(self._numeric, cells, chunk, self.recipe.dtype, self.recipe.scaled)
         named = {
             column.name: self._terms(column, cells[column.name])
             for column in self.columns
@@ -148,24 +147,6 @@ class Encoder:
         return text_terms(
             column.name, as_text(cells), recipe.dtype, grams=recipe.grams, counts=recipe.word_counts
         )
-
-    def _numbers(self, chunk: TableChunk, cells: dict[str, Any]) -> Array:
-        features = np.empty((len(self._inputs), len(chunk)), self.recipe.dtype)
-        flags = iter(features[len(self._numeric) :])
-        for column, feature in zip(self._numeric, features, strict=False):
-            values, dirty = column.numbers(cells[column.name], chunk)
-            if dirty.any():
-                example = repr(cells[column.name][int(dirty.argmax())].as_py())[:40]
-                what = f"Cells of {column.name} that are not a {column.kind}, taken as missing"
-                chunk.remark(what, dirty, f": {example}")
-            missing = np.isnan(values)
-            if self.recipe.scaled:
-                values = ((values - column.centre) / column.scale).clip(-_FARTHEST, _FARTHEST)
-            feature[:] = values
-            feature[missing] = 0
-            if column.flags_missing:
-                next(flags)[:] = missing
-        return np.ascontiguousarray(features.T)
 
     def rows(self, prepared: Prepared, grow: bool) -> Rows:
         numbers, terms = prepared

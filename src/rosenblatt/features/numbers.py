@@ -60,7 +60,8 @@ def _cast(cells: Any) -> Numbers:
 def _plain(cells: Any) -> Numbers | None:
     # Arrow goes on after a failure, slowly, so a few cells are tried first.
     with suppress(pa.ArrowInvalid):
-        cells[:64].cast(pa.float64(), safe=False)
+        if len(cells) > 4096:
+            cells[:64].cast(pa.float64(), safe=False)
         return _cast(cells)
     return None
 
@@ -111,23 +112,23 @@ def _dressed(text: Strings, decimal: str | None) -> Numbers:
     return Numbers(values, np.isnan(values) & as_mask(original.is_valid()))
 
 
-def parse_numbers(cells: Any, decimal: str | None = ".") -> Numbers:
-    """`decimal` settles cells such as "1,234" when no other cell of the column does."""
+def plain_numbers(cells: Any, decimal: str | None) -> Numbers | None:
+    """The numbers, if every cell is missing or bare, which is the quick and usual case."""
     if not pa.types.is_string(cells.type):
         return _cast(cells)
-    points_are_decimal = decimal not in (",", "?")
-    if points_are_decimal and (numbers := _plain(cells)):
-        return numbers
+    if decimal not in (",", "?"):
+        return _plain(cells) or _plain(without_marks(cells))
     text = without_marks(cells)
-    if points_are_decimal and (numbers := _plain(text)):
+    if pc.any(pc.match_substring_regex(text, "[.]" if decimal == "," else "[.,]")).as_py():
+        return None
+    return _plain(pc.replace_substring(text, ",", "."))
+
+
+def parse_numbers(cells: Any, decimal: str | None = ".") -> Numbers:
+    """`decimal` settles cells such as "1,234" when no other cell of the column does."""
+    if numbers := plain_numbers(cells, decimal):
         return numbers
-    doubtful = "[.]" if decimal == "," else "[.,]"
-    only_commas = not (
-        points_are_decimal or pc.any(pc.match_substring_regex(text, doubtful)).as_py()
-    )
-    if only_commas and (numbers := _plain(pc.replace_substring(text, ",", "."))):
-        return numbers
-    distinct = text.dictionary_encode(null_encoding="encode")
+    distinct = without_marks(cells).dictionary_encode(null_encoding="encode")
     rows = distinct.indices.to_numpy()
     try:
         numbers = _dressed(distinct.dictionary, decimal)

@@ -21,6 +21,7 @@ from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
 
 _COMMENT = re.compile(r"#(?!\d)|[-+=]{3,}$|```")
 _SAMPLE_BYTES = 1 << 18
+_WIDE_BLOCK = 1 << 24
 _LONGEST_QUOTED = 1 << 24
 
 
@@ -111,8 +112,11 @@ def _without_lines(block: Block, count: int) -> Block:
 
 
 def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
-    blocks = text_blocks(source, options.encoding, cut=_after_last_record)
-    first = next((block for block in blocks if block.data.strip()), None)
+    first = next(text_blocks(source, options.encoding, 1 << 16), None)
+    # Each column of a block costs some calls, so a wide table gets blocks with more rows.
+    size = _WIDE_BLOCK if first and len(first.data) > 2000 * first.line_count else None
+    blocks = text_blocks(source, options.encoding, size, _after_last_record)
+    first = next((block for block in blocks if not block.data.isspace()), None)
     if first is None:
         return
     enough = max(_SAMPLE_BYTES, 20 * first.data.find(b"\n"))

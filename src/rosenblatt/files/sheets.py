@@ -14,7 +14,7 @@ from rosenblatt.files.sources import Source
 
 
 def _as_text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return str(cell).removesuffix(".0") if type(cell) is float else str(cell)
 
 
 def _cells(source: Source, wanted: str | None) -> tuple[list[list[Any]], str | None]:

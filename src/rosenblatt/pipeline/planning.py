@@ -54,20 +54,21 @@ def sample_size(chunk: TableChunk) -> int:
 
 
 def joined(chunks: Sequence[TableChunk]) -> TableChunk:
-    """One chunk with the columns of the first, as text. Ragged chunks may add more."""
+    """One chunk with the columns of the first. Ragged chunks may add more."""
     first = chunks[0]
     names = dict.fromkeys(name for c in chunks if c.ragged or c is first for name in c.columns)
     wanted = [Column(name, "ignored") for name in names]
     tables = [match_columns(chunk, wanted, first.has_header) for chunk in chunks]
-    columns = {
-        name: pa.concat_arrays(
-            [
-                table.get(name, pa.nulls(len(chunk))).cast(pa.string())
-                for table, chunk in zip(tables, chunks, strict=True)
-            ]
+    columns = {}
+    for name in names:
+        parts = [
+            table[name] if name in table else pa.nulls(len(chunk), pa.string())
+            for table, chunk in zip(tables, chunks, strict=True)
+        ]
+        is_mixed = len({part.type for part in parts}) > 1
+        columns[name] = pa.concat_arrays(
+            [part.cast(pa.string()) for part in parts] if is_mixed else parts
         )
-        for name in names
-    }
     return replace(
         first, lines=np.concatenate([c.lines for c in chunks]), columns=columns, remarks=[]
     )
