@@ -165,7 +165,7 @@ def files():
             peer = process(*PEER, "pandas", "predict", path, theirs, out)[0]
             predictions.append(as_processes(("predict", model, path, "-o", out), peer))
         row(f"`train`, {name}", trains)
-        row("`predict`, " + name.rpartition(",")[0], predictions)
+        row("`predict`, " + name.rpartition(", ")[0], predictions)
 
 
 def verbs():

@@ -241,7 +241,7 @@ def test_an_endless_line_is_refused(read, monkeypatch):
     monkeypatch.setattr(text_blocks, "BLOCK_SIZE", 1000)
     monkeypatch.setattr(text_blocks, "MAX_LINE", 5000)
     with pytest.raises(InputError, match="line 2 is over the limit"):
-        read("x,y\n" + "1" * 10_000)
+        read("x,y\n" + "1" * 300_000)
 
 
 @pytest.mark.parametrize(

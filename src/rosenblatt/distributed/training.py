@@ -17,11 +17,12 @@ from rosenblatt.distributed.mixing import Narrowed, Visiting, mix_into, narrowed
 from rosenblatt.distributed.reading import Part, Shard
 from rosenblatt.distributed.shards import Sharded, read_shards
 from rosenblatt.perceptron.learner import PerceptronLearner
+from rosenblatt.pipeline.assessing import MOST_TESTED, assess
 from rosenblatt.pipeline.examples import Progress
 from rosenblatt.pipeline.model import Model
 from rosenblatt.pipeline.planning import DataOptions
 from rosenblatt.pipeline.store import WINDOW_BYTES, Window
-from rosenblatt.pipeline.training import MOST_TESTED, Trained, TrainingOptions, assess
+from rosenblatt.pipeline.training import Trained, TrainingOptions
 
 
 def first_learner(start: Callable[[], Learner] | Model) -> PerceptronLearner:
@@ -106,5 +107,7 @@ def train_on_parts(
         if options.checkpoint and time.monotonic() - saved_at >= options.checkpoint_seconds:
             model.save(options.checkpoint)
             saved_at = time.monotonic()
-    confusion = assess(model, rehearsal, _held_out(client, shards, rows), options)
+    confusion = assess(
+        model, rehearsal, _held_out(client, shards, rows), options.probabilities, options.threads
+    )
     return Trained(model, confusion, sharded.notes)

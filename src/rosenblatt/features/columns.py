@@ -1,5 +1,6 @@
 """What each column of a table is, judged from a sample of its rows."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,9 @@ _CELLS_TO_JUDGE = 1000
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row|rownames|no\.?|#|unnamed: \d+)"
     r"|__index_level_\d+__|.*[a-z]I[dD]"
+)
+_NUMBER_OR_DATE = (
+    r"^(?:[^a-z]*|[a-z]{1,9}\b.*)[0-9\x{ff10}-\x{ff19}]|^true$|^false$"  # how one may begin
 )
 _WORD_BREAK = r"\s+|[\x{e00}-\x{109f}\x{1780}-\x{17ff}\x{2e80}-\x{9fff}]"
 
@@ -111,14 +115,11 @@ def _judged(cells: Any) -> Strings:
 
 
 def _kind_of(cells: Any) -> Kind:
-    plain = plain_numbers(cells[:: max(1, len(cells) // _CELLS_TO_JUDGE)], ".")
-    if plain and np.isfinite(plain.values).sum() > min(len(cells) - 1, 100) > 0:
-        return "number"
     some = _judged(cells)
     if not len(some):
         return "category"  # so that any value further on is still used
     short = pc.mean(pc.binary_length(some)).as_py() < 40
-    if short and pc.mean(pc.match_substring_regex(some, "[0-9]|^true$|^false$")).as_py() > 0.2:
+    if short and pc.mean(pc.match_substring_regex(some, _NUMBER_OR_DATE)).as_py() > 0.2:
         if _is_mostly(parse_numbers(some), some):
             return "number"
         if _is_mostly(parse_dates(some, day_first=True), some):
@@ -182,7 +183,7 @@ def _chosen_kinds(sample: TableChunk, choices: ColumnChoices) -> dict[str, Kind]
 
 
 def _kind_of_numbers(name: str, values: Array, is_unnamed_first: bool) -> Kind:
-    if (values % 1 != 0).any() or len(values) < 3:
+    if (values != np.floor(values)).any() or len(values) < 3:
         return "number"
     counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
     if not (_IDENTIFIER_NAME.fullmatch(name) or is_unnamed_first):
@@ -196,13 +197,18 @@ def _measured(column: Column, values: Array, standardise: bool) -> Column:
     if not standardise or not len(known):
         return column
     size = float(np.abs(known).max()) or 1.0  # squares of huge values would overflow
-    centre, spread = float((known / size).mean()) * size, float((known / size).std()) * size
+    known = known / size
+    mean = known.sum() / len(known)
+    known -= mean
+    centre, spread = float(mean) * size, math.sqrt(np.square(known).sum() / len(known)) * size
     return replace(column, centre=centre, scale=spread or size)
 
 
 def _planned(name: str, sample: TableChunk, kind: Kind | None, standardise: bool) -> Column:
     cells = sample.columns[name]
-    column = Column(name, kind or _kind_of(cells))
+    plain = plain_numbers(cells[:20], sample.decimal) and plain_numbers(cells, sample.decimal)
+    is_plain = plain is not None and not np.isnan(plain.values).all()
+    column = Column(name, kind or ("number" if is_plain else _kind_of(cells)))
     if kind is None and column.kind in ("category", "identifier") and name_key(name) in TEXT_NAMES:
         return Column(name, "text")
     if kind is None and column.kind == "category" and _IDENTIFIER_NAME.fullmatch(name):
@@ -214,7 +220,7 @@ def _planned(name: str, sample: TableChunk, kind: Kind | None, standardise: bool
             column,
             day_first=day_comes_first(cells) if sample.day_first is None else sample.day_first,
         )
-    values = column.numbers(cells, sample).values
+    values = (plain if plain and column.kind == "number" else column.numbers(cells, sample)).values
     if kind is None and column.kind == "number":
         unnamed_first = sample.has_header and name == "column 1"
         if (refined := _kind_of_numbers(name, values, unnamed_first)) != "number":

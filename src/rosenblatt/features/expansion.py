@@ -19,10 +19,10 @@ from rosenblatt.core.terms import Terms
 from rosenblatt.features.categories import MAX_CROSSED
 from rosenblatt.features.columns import Column
 from rosenblatt.features.maps import FeatureMap, needs_powers
+from rosenblatt.features.numeric_block import FARTHEST
 from rosenblatt.features.products import Products, TooManyFeatures, product_count, require_few
 from rosenblatt.files.chunks import Chunk
 
-_FARTHEST = 1e12  # beyond it a float32 square would overflow
 _ROWS_TO_MEASURE = 1000
 
 
@@ -123,8 +123,8 @@ class Expansion:
             features -= self._standardised[0]
             features /= self._standardised[1]
         largest = max(numbers.max(initial=1), -numbers.min(initial=1))
-        if scaled and largest > _FARTHEST ** (1 / products.order) / products.sizes.max():
-            np.nan_to_num(features, copy=False).clip(-_FARTHEST, _FARTHEST, out=features)
+        if scaled and largest > FARTHEST ** (1 / products.order) / products.sizes.max():
+            np.nan_to_num(features, copy=False).clip(-FARTHEST, FARTHEST, out=features)
         return np.asarray(features, numbers.dtype)
 
     def _number_terms(self, numbers: Array) -> Terms:

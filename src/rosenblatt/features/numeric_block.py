@@ -11,7 +11,7 @@ from rosenblatt.features.columns import Column
 from rosenblatt.features.numbers import plain_numbers
 from rosenblatt.files.chunks import TableChunk
 
-_FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
+FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
 _CELLS_AT_ONCE = 1 << 15  # Arrow's cost for a call outweighs its work on a short column
 
 
@@ -47,7 +47,7 @@ def numeric_block(
         missing = np.isnan(values)
         if scaled:
             centres, scales = np.array([(c.centre, c.scale) for c in group]).T[..., np.newaxis]
-            values = ((values - centres) / scales).clip(-_FARTHEST, _FARTHEST)
+            values = ((values - centres) / scales).clip(-FARTHEST, FARTHEST)
         block = features[start : start + len(group)]
         block[:] = values
         block[missing] = 0

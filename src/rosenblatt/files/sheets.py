@@ -1,20 +1,29 @@
 """Spreadsheets: xlsx, and the other workbooks that calamine reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.strings import Strings
 from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk
 from rosenblatt.files.dialect import SAMPLE_RECORDS, decimal_mark
-from rosenblatt.files.layout import columns_of, find_layout, tidy
+from rosenblatt.files.layout import find_layout, tidy
 from rosenblatt.files.sources import Source
 
 
 def _as_text(cell: Any) -> str:
     return str(cell).removesuffix(".0") if type(cell) is float else str(cell)
+
+
+def _text_column(cells: Sequence[Any]) -> Strings:
+    if set(map(type, cells)) in ({float}, {str}):
+        return pa.array(cells).cast(pa.string())
+    return pa.array(map(_as_text, cells), pa.string())
 
 
 def _cells(source: Source, wanted: str | None) -> tuple[list[list[Any]], str | None]:
@@ -35,19 +44,24 @@ def sheet_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
         cells, sheet = _cells(source, options.sheet)
     except CalamineError as error:
         raise InputError(f"{source.name} is not a workbook that can be read: {error}.") from None
-    rows = {line: [_as_text(cell) for cell in row] for line, row in enumerate(cells, 1)}
-    rows = {line: row for line, row in rows.items() if "".join(row).strip()}
-    if not rows:
+    texts = ((line, [_as_text(cell) for cell in row]) for line, row in enumerate(cells, 1))
+    sample = dict(
+        islice(((line, row) for line, row in texts if "".join(row).strip()), SAMPLE_RECORDS)
+    )
+    if not sample:
         return
-    lines, records = np.array(list(rows)), list(rows.values())
-    layout = find_layout(source.name, records[:SAMPLE_RECORDS], options)
+    lines, records = list(sample), list(sample.values())
+    layout = find_layout(source.name, records, options)
+    first = lines[layout.skip] if layout.skip < len(lines) else len(cells) + 1
     chunk = TableChunk(
         source=source.name,
-        lines=lines[layout.skip :],
+        lines=np.arange(first, len(cells) + 1),
+        remarks=layout.remarks(source.name, lines),
         columns={},
-        decimal=decimal_mark(records[:SAMPLE_RECORDS], ","),
+        decimal=decimal_mark(records, ","),
     )
     if sheet:
         chunk.remarks.append(Remark("Sheets read (--sheet picks another)", 1, repr(sheet)))
-    chunk.remarks.extend(layout.remarks(source.name, list(rows)))
-    yield lambda: tidy(chunk, columns_of(records[layout.skip :], layout.fields), layout, True)
+    if len(chunk):
+        columns = zip(*cells[first - 1 :], strict=True)
+        yield lambda: tidy(chunk, list(map(_text_column, columns)), layout, True)

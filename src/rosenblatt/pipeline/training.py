@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,18 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.core.atomic import StrPath
-from rosenblatt.core.decisions import best_class, calibrate
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import Learner, hold_out
 from rosenblatt.core.rows import Array, Batch, take_batch
 from rosenblatt.files.sources import open_sources
 from rosenblatt.pipeline import store as storage
+from rosenblatt.pipeline.assessing import assess
 from rosenblatt.pipeline.examples import Examples, Progress
 from rosenblatt.pipeline.metrics import Confusion
 from rosenblatt.pipeline.model import Model
 from rosenblatt.pipeline.planning import DataOptions
 from rosenblatt.pipeline.runs import Runs
 from rosenblatt.pipeline.store import RowStore, Window, concatenate
-
-MOST_TESTED = 200_000  # held-out rows; enough for an error of a tenth of a point
-_SCORES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -53,39 +50,6 @@ def balanced(window: Window, class_totals: Array) -> Window:
     balance = (class_totals.mean() / np.where(class_totals > 0, class_totals, 1))[batch.labels]
     importance = balance if batch.importance is None else balance * batch.importance
     return window._replace(batch=replace(batch, importance=importance))
-
-
-def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
-    wanted, step = MOST_TESTED, max(1, _SCORES_AT_ONCE // n_classes)
-    for window in windows:
-        batch = window.batch
-        held = np.flatnonzero(window.held)
-        held = held[:: 1 + len(held) // wanted]
-        for rows in (held[start : start + step] for start in range(0, len(held), step)):
-            yield take_batch(batch, rows)
-        wanted -= len(held)
-        if wanted < MOST_TESTED / 2:
-            return
-
-
-def assess(
-    model: Model, rehearsal: Learner | None, windows: Iterable[Window], options: TrainingOptions
-) -> Confusion:
-    """Add the held-out accuracy to the model, and its calibration if that is wanted."""
-    confusion = Confusion()
-    for batch in _held_out(windows, len(model.labels)) if rehearsal else ():
-        assert rehearsal
-        scores = rehearsal.scores(batch.rows, options.threads)
-        confusion.add(batch.labels, best_class(scores))
-        if options.probabilities and model.sharpness is None:
-            final = model.learner.scores(batch.rows, options.threads)
-            model.sharpness = calibrate(scores, final, batch.labels, batch.importance)
-    model.training["held_out"] = confusion.headline() if confusion.pairs else None
-    if options.probabilities and model.sharpness is None:
-        raise InputError(
-            "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
-        )
-    return confusion
 
 
 class _MustStore(Exception):
@@ -184,7 +148,9 @@ class _Trainer:
     def finish_single_pass(self, model: Model, tested: Window) -> Confusion:
         """Test the model on the rows that were set aside, and only then learn from them."""
         self._runs.wait()
-        confusion = assess(model, model.learner, [tested], self._options)
+        confusion = assess(
+            model, model.learner, [tested], self._options.probabilities, self._options.threads
+        )
         self._learn(tested._replace(batch=replace(tested.batch, n_columns=len(model.encoder))))
         self._runs.end_pass()
         return confusion
@@ -271,5 +237,7 @@ def train(
                     trainer.finish_passes(first_is_done)
                     model.sharpness = resumed.sharpness if resumed else None
                     windows = store.windows(options.seed, draw=-1)
-                    confusion = assess(model, runs.rehearsal, windows, options)
+                    confusion = assess(
+                        model, runs.rehearsal, windows, options.probabilities, options.threads
+                    )
                 return Trained(model, confusion, notes)
