@@ -8,7 +8,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
 
 from rosenblatt.report.plots import plot_data_space, plot_weight_space
 from rosenblatt.report.study import study_learning
@@ -17,12 +16,8 @@ HERE = Path(__file__).parent
 
 
 def save(name):
-    path = HERE / f"{name}.png"
-    plt.savefig(path, dpi=110, bbox_inches="tight", pad_inches=0.15)
+    plt.savefig(HERE / f"{name}.png", dpi=110, bbox_inches="tight", pad_inches=0.15)
     plt.close("all")
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        path, optimize=True
-    )
 
 
 def overview():
@@ -31,7 +26,7 @@ def overview():
     X, y = X[abs(sums) > 0.22], (sums > 0)[abs(sums) > 0.22].astype(int)
     study = study_learning(X, y, start=[-3.0, 1.0, 5.0], names=["x1", "x2"])
     xor = study_learning([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], names=["x1", "x2"])
-    figure = plt.figure(figsize=(12, 4.6), layout="constrained")
+    figure = plt.figure(figsize=(12.5, 4.5), layout="constrained")
     left, middle, right = figure.subfigures(1, 3, width_ratios=(1, 1.3, 1))
     for panel, title, ax in (
         (left, "A plane separates these rows,", plot_data_space(study, left.add_subplot())),

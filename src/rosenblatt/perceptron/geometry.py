@@ -86,7 +86,7 @@ class WeightSpace:
 
     @cached_property
     def squared_lengths(self) -> Array:
-        X = self.X
+        X: Any = self.X
         squares = X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
         return np.asarray(squares + self.fit_intercept)
 

@@ -26,7 +26,7 @@ def shortened(text: str, most: int = _LONGEST_NAME) -> str:
 
 def name(text: str) -> Html:
     """A word from the user's file, set apart so that it cannot reorder the sentence round it."""
-    return tag("bdi", shortened(text))
+    return tag("bdi", Html(escape(shortened(text)).replace("_", "_<wbr>")))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Html:
@@ -44,7 +44,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
 
 
 def chips(words: Iterable[str], if_none: str, ending: str = "") -> Html:
-    boxed = [tag("span", word) for word in words]
+    boxed: list[str] = [tag("span", word) for word in words]
     return tag("span", *boxed or [if_none], ending, class_="values")
 
 

@@ -69,7 +69,7 @@ class Study:
     def across(self) -> Array:
         """How far each drawn row lies from the reference plane, with the sign of its side."""
         length = np.linalg.norm(self.reference[: self.space.n_columns])
-        return self.space.sums(self.reference, self.drawn) / length
+        return np.asarray(self.space.sums(self.reference, self.drawn) / length)
 
     @cached_property
     def blend(self) -> Array | None:

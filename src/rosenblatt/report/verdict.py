@@ -157,7 +157,9 @@ def _listed_values(found: Findings, row: sparse.csr_array) -> Html:
         column.kind in ("category", "text") for column in found.data.columns
     )  # 1 is "present"
     parts = [
-        joined(name(found.feature(names[at])), f": {figure(value, 6)}" * (value != 1 or not counts))
+        joined(
+            name(found.feature(names[at])), f" = {figure(value, 6)}" * (value != 1 or not counts)
+        )
         for at, value in pairs[:_MOST_VALUES]
     ]
     more = f"and {len(pairs) - _MOST_VALUES:,} more" * (len(pairs) > _MOST_VALUES)
@@ -176,9 +178,15 @@ def _conflict_table(found: Findings, shares: Array | None, rivals: bool) -> Iter
             return [figure(value, 6) for value in row.toarray().ravel()]
         return [_listed_values(found, row)]
 
-    header = ["Row", "Class", *["Must beat"] * rivals, *["Share"] * (shares is not None)]
+    header = [
+        "Row",
+        "Class",
+        *["Must beat"] * rivals,
+        *["Share of its class"] * (shares is not None),
+    ]
     header += map(name, data.feature_names) if in_columns else ["Features that are not zero"]
     left = 2 + rivals if in_columns else len(header)
+    order = labels if shares is None or in_columns else -shares  # most of a long table is folded
     lines = [
         [
             found.place(proof.conflict[at]),
@@ -187,7 +195,7 @@ def _conflict_table(found: Findings, shares: Array | None, rivals: bool) -> Iter
             *([] if shares is None else [f"{200 * shares[at]:.3g}%"]),
             *cells(values[[at]]),
         ]
-        for at in np.argsort(labels, kind="stable")[:_MOST_ROWS]
+        for at in np.argsort(order, kind="stable")[:_MOST_ROWS]
     ]
     if shares is not None and in_columns:
         mean = cells(sparse.csr_array(shares[None]) @ values)

@@ -111,10 +111,10 @@ function drawSolid(step) {
   }
   // The axes stand in a corner, where their names cannot cover the path.
   const corner = new Pen(pen.node, (point) => [62 + 30 * dot(point, right), pen.height - 48 - 30 * dot(point, up)]);
-  [...scene.names, "bias"].forEach((name, axis) => {
-    const end = [0, 0, 0].with(axis, 1), words = name.length > 14 ? `${name.slice(0, 13)}…` : name;
+  ["w1", "w2", "bias"].forEach((name, axis) => {
+    const end = [0, 0, 0].with(axis, 1);
     corner.arrow([0, 0, 0], end, "axis");
-    corner.text(scaled(end, 1.25), words, { anchor: dot(end, right) > 0.5 ? "start" : "middle" });
+    corner.text(scaled(end, 1.4), name);
   });
   pen.mark([0, 0, 0], "circle", 1.2, "ink");
   new Pen(pen.node).text([pen.width - 6, pen.height - 12], `sphere of radius ${figure(reach)}`, { anchor: "end" });
@@ -166,6 +166,8 @@ function describeWeightSpace() {
   const which = scene.conflict.length ? "of the conflict and nearest the boundary" : "nearest the boundary";
   byId("weight-caption").textContent = [
     `The weights are a point, and each row is a ${isSolid ? "plane through the origin, shown by its arc on a sphere" : "line through the origin"}. The row is right on one side of it.`,
+    isSolid && `w1 is the weight on ${scene.names[0]}, and w2 on ${scene.names[1]}.`,
+    tightness(nearestRows[labels.length >> 1]) < 1e-3 && "The rows almost coincide here, as they do when one column has far larger numbers than the rest. That is what makes the textbook rule slow.",
     labels.length > MOST_PLANES && `The ${MOST_PLANES} rows ${which} are drawn.`,
     !isExact && "The slice turns to follow the weights, and the path is turned into it.",
     scene.separable === false && "No point is on the good side of them all, so there is no feasible cone.",

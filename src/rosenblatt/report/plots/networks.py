@@ -90,7 +90,8 @@ def plot_boundary(
         title += "\nwith the rows projected onto it"
     axes: Axes = style.axes(ax)
     points = (values - centre) @ basis.T
-    xs, ys = np.linspace(*style.frame(axes, points), _GRID).T
+    low, high = style.frame(axes, points)
+    xs, ys = np.linspace(low, high, _GRID).T
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*feature names")
         grid = np.dstack(np.meshgrid(xs, ys)).reshape(20, -1, 2)

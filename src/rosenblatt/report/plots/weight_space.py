@@ -94,16 +94,16 @@ def _flat(ax: Axes, study: Study, shown: Array, reach: float) -> None:
             ax.add_patch(Polygon(outline, color=colour, alpha=0.2 + 0.2 * generous, label=label))
     rows = _tightest(study, _MOST_PLANES)
     normals = space.sums(basis, rows) * space.signs[rows, None]
-    for normal, label in zip(normals, space.labels[rows], strict=True):
+    for normal, side in zip(normals, space.labels[rows], strict=True):
         if length := linalg.norm(normal):
-            colour, along = style.colour_of(label), normal[::-1] * [-1, 1] / length
+            colour, along = style.colour_of(side), normal[::-1] * [-1, 1] / length
             ax.axline((0, 0), tuple(along * reach), color=colour, lw=0.8, alpha=0.6)
             if len(rows) <= _MOST_ARROWS:
                 foot = along * size * (2 * np.sign(along @ axis) if along @ axis else 2)
                 style.arrow(ax, foot, foot + normal / length * size / 2.2, colour)
-    for label, name in enumerate(space.classes):
+    for side, name in enumerate(space.classes):
         ax.plot(
-            [], [], color=style.colour_of(label), lw=0.8, label=f"a row of {style.class_name(name)}"
+            [], [], color=style.colour_of(side), lw=0.8, label=f"a row of {style.class_name(name)}"
         )
     if space.dimensions == 2:
         names = _weight_names(study)
@@ -126,7 +126,8 @@ def _solid(ax: Any, study: Study, shown: Array, reach: float) -> None:
         if walls:
             fill = colour, 0.13 + 0.15 * generous
             ax.add_collection3d(Poly3DCollection(lid, facecolor=fill, lw=0))
-            sides = Poly3DCollection(walls, facecolor=fill, edgecolor=colour, lw=0.7, label=label)
+            closed = [np.vstack([wall, wall[0]]) for wall in walls]
+            sides = Poly3DCollection(closed, facecolor=fill, edgecolor=colour, lw=0.7, label=label)
             ax.add_collection3d(sides)
             parts += walls + lid
     if len(parts) == 1:  # there is no cone, so show the planes that leave no room for one
@@ -142,9 +143,7 @@ def _solid(ax: Any, study: Study, shown: Array, reach: float) -> None:
     middle, half = (corners.min(0) + corners.max(0)) / 2, np.ptp(corners, axis=0).max() / 2
     for letter, centre, name in zip("xyz", middle, _weight_names(study), strict=False):
         ax.set(**{f"{letter}lim": (centre - half, centre + half), f"{letter}label": name})
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.pane.set_facecolor("white")
-    ax.tick_params(grid_color="#e3e6ea")
+    ax.grid(False)
     ax.locator_params(nbins=4)
     ax.set_box_aspect((1, 1, 1), zoom=0.92)
     side_on = np.degrees(np.arctan2(*study.reference[1::-1])) - 65
