@@ -176,7 +176,7 @@ def mackey_glass(length):
 
 
 def other_series():
-    """Series that played no part in choosing the defaults."""
+    """A wider check, with no targets."""
     from statsmodels import datasets
 
     sea = datasets.elnino.load_pandas().data.drop(columns="YEAR").to_numpy().reshape(-1)

@@ -38,6 +38,12 @@ def test_a_forecast_with_dates_intervals_and_a_backtest(cli, sales):
     assert load("m").forecast().value.tolist() == [step["value"] for step in steps]
 
 
+def test_csv_can_go_to_stdout(cli, sales):
+    outcome = cli(*sales, "--horizon", 2, "-o", "-")
+    assert [row["time"] for row in outcome.csv] == ["2020-01-01", "2020-02-01"]
+    assert "baselines" in outcome.err
+
+
 def test_a_random_walk_gets_a_plain_warning(cli):
     walk = 100 + np.random.default_rng(0).normal(size=400).cumsum()
     np.savetxt("price.csv", walk, header="price", comments="")

@@ -83,7 +83,8 @@ def forecast(
     ] = None,
     level: Annotated[float, Option(help="How often an interval should hold its outcome.")] = 0.9,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="CSV", help="Write the forecast here too.")
+        Path | None,
+        Option("--output", "-o", metavar="CSV", help="Write the forecast; - for stdout."),
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a PNG, SVG or PDF.")] = None,
     save: Annotated[
@@ -135,10 +136,15 @@ def forecast(
         console.notes([f"Only the latest {model.training_['points']:,} steps were used."])
     ahead, test = model.forecast(level=level), model.backtest_
     steps = _steps(series, ahead)
-    if output:  # its cells are all numbers and dates of our own making
-        rows = [list(steps[0]), *(list(step.values()) for step in steps)]
+    # The cells are all numbers and dates of our own making, so none needs quoting.
+    csv = [",".join(steps[0]), *(",".join(map(str, step.values())) for step in steps)]
+    lines = list(_lines(steps, model, level))
+    if str(output) == "-":
+        console.notes([str(test)])
+        lines = csv
+    elif output:
         with atomic_write(output) as stream:
-            stream.writelines(",".join(map(str, row)).encode() + b"\n" for row in rows)
+            stream.writelines(f"{line}\n".encode() for line in csv)
     if plot:
         plot_forecast(plot, series, ahead, test, level)
     if save:
@@ -149,6 +155,4 @@ def forecast(
     backtest = {name: value for name, value in vars(test).items() if not hasattr(value, "shape")}
     backtest |= {"beats_baselines": test.beats_baselines, "origins": len(test.origins)}
     facts = {"column": series.name, "season": model.season_, "level": level, "forecast": steps}
-    console.result(
-        facts | {"backtest": backtest, "notes": series.notes}, _lines(steps, model, level)
-    )
+    console.result(facts | {"backtest": backtest, "notes": series.notes}, lines)

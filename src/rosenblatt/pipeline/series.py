@@ -25,6 +25,7 @@ from rosenblatt.recurrent.timeline import Timeline, timeline_of
 _TIME_NAMES = ("date", "datetime", "timestamp", "time", "year", "month", "week", "day", "period")
 _COMPACT_DATE = r"((?:18|19|20|21)\d\d)(0[1-9]|1[0-2])([0-3]\d)?"
 _CELLS_TO_JUDGE = 500
+_SERIAL_OF_1970 = 25_569
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,13 @@ def _times(table: TableChunk, name: str) -> tuple[Array, bool]:
         cells = pc.replace_substring_regex(as_text(cells), f"^{_COMPACT_DATE}$", r"\1-\2-\3")
         cells = pc.utf8_rtrim(cells, "-")
     with located(table, name):
-        if _is_numeric(cells):
-            return parse_numbers(cells, table.decimal).values, False
-        return parse_dates(cells, table.day_first).values, True
+        if not _is_numeric(cells):
+            return parse_dates(cells, table.day_first).values, True
+        times = parse_numbers(cells, table.decimal).values
+    # A spreadsheet's dates lose their format easily, and then show as days since 1899.
+    if "date" in name_key(name) and not ((times < 10_000) | (times > 80_000)).any():
+        return times - _SERIAL_OF_1970, True
+    return times, False
 
 
 def _in_time_order(
@@ -177,6 +182,9 @@ def read_series(
     numbers = np.column_stack(
         [_numbers(table, name, options.skip_bad) for name in (column, *others)]
     )
+    for name, empty in zip((column, *others), np.isnan(numbers).all(axis=0), strict=True):
+        if empty:
+            raise InputError(f"{table.source}: column {name} has no numbers. Choose another.")
     known = ~np.isnan(numbers[:, 0])
     rows, timeline = _trimmed(np.arange(len(table)), known), None
     order = "No dates: the rows are taken as even steps, oldest first."

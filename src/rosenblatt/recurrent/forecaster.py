@@ -64,7 +64,7 @@ class RecurrentForecaster(RecurrentModel):
         return Shape(self.cell, features, hidden, self.layers)
 
     def _plan(self, length: int) -> Plan:
-        streams, steps = min(32, max(4, length // 64)), min(1000, max(150, length // 3))
+        streams, steps = min(32, max(4, length // 64)), min(1000, max(150, length // 10))
         return Plan(
             streams=streams,
             window=int(self.window),
