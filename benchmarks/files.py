@@ -31,6 +31,8 @@ def compare(work, peer, data, passes, must, peer_data=None, predict=True):
     peer_train, peer_test = peer_data or data
     ours("train", test, "-o", MODEL, "--passes", 1)  # compiles
     ours("predict", MODEL, test, "-o", OUT)
+    for path in {train, peer_train}:
+        process("cat", path)  # into the page cache
     our_time = ours("train", train, "-o", MODEL, "--passes", passes)[0]
     peer_model = SCRATCH / f"{peer}.model"
     peer_time = once(*PEER, peer, "train", peer_train, peer_model, passes)

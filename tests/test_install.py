@@ -16,4 +16,5 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
         text=True,
     )
     assert "Accuracy on 114 rows: 9" in printed
+    assert (tmp_path / "demo-report.html").exists()
     assert list((site / "rosenblatt" / "perceptron").rglob("*.nbi")), "the installed copy ran"

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from rosenblatt.features.groups import image_group as image_group
     from rosenblatt.files.svmlight import read_svmlight as read_svmlight
     from rosenblatt.loading import load as load
+    from rosenblatt.perceptron.convergence import audit_convergence as audit_convergence
+    from rosenblatt.perceptron.geometry import WeightSpace as WeightSpace
+    from rosenblatt.perceptron.trace import trace_learning as trace_learning
     from rosenblatt.proofs import check_invariance as check_invariance
     from rosenblatt.proofs import check_separability as check_separability
     from rosenblatt.proofs import detect_separation as detect_separation
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from rosenblatt.proofs import verify_certificate as verify_certificate
     from rosenblatt.recurrent.char_rnn import CharRNN as CharRNN
     from rosenblatt.recurrent.forecaster import RecurrentForecaster as RecurrentForecaster
+    from rosenblatt.report.study import study_learning as study_learning
     from rosenblatt.symmetric.hopfield import Hopfield as Hopfield
 
 __version__ = "0.1.0"
@@ -51,6 +55,10 @@ _HOMES = {
     "find_order": "proofs",
     "verify_certificate": "proofs",
     "image_group": "features.groups",
+    "study_learning": "report.study",
+    "WeightSpace": "perceptron.geometry",
+    "trace_learning": "perceptron.trace",
+    "audit_convergence": "perceptron.convergence",
 }
 # A star import must work without the extras.
 __all__ = [name for name, home in _HOMES.items() if not home.startswith("recurrent")]

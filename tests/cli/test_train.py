@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -285,3 +286,10 @@ def test_predict_reads_other_spellings_and_refuses_shifted_columns(cli, people):
     assert (
         "Cells of age that are not a number: 1 of 1" in cli("predict", "model", "shifted.csv").err
     )
+
+
+def test_a_model_in_read_only_memory_maps_predicts(cli, people):
+    cli("train", "people.csv", "-o", "model")
+    joblib.dump(load("model"), "pickled")
+    mapped = joblib.load("pickled", mmap_mode="r")
+    assert mapped.predict(people).tolist() == load("model").predict(people).tolist()

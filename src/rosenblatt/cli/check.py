@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from rosenblatt.cli.console import Console
+from rosenblatt.cli.console import UNDECIDED, Console
 from rosenblatt.cli.options import Columns, Data, HandMade, Jobs, Reading
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.cli.proof_reading import ProofReading
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from rosenblatt.pipeline.exact import ExactData
     from rosenblatt.proofs.certificate import Proved
 
-_UNDECIDED = 3
 _Answer = tuple["Proved", Iterator[str], Callable[[], dict[str, Any]]]  # with its words and JSON
 
 
@@ -135,4 +134,4 @@ def check(
         lines.append(f"\nSaved the proof in {certificate}.")
     console.result(facts() if console.as_json else {}, lines)
     if not result.decided:
-        raise Exit(_UNDECIDED)
+        raise Exit(UNDECIDED)

@@ -8,13 +8,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from rosenblatt.cli.console import Console
+from rosenblatt.cli.console import UNDECIDED, Console
 from rosenblatt.cli.options import Columns, Data, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.cli.proof_reading import ProofReading
 from rosenblatt.core.errors import InputError
 
-_UNDECIDED = 3
 _OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
 
 
@@ -87,4 +86,4 @@ def report(
     }
     console.result(facts, [f"{headline(found)}.", f"Saved {output}. Open it in a web browser."])
     if not found.proof.decided:
-        raise Exit(_UNDECIDED)
+        raise Exit(UNDECIDED)

@@ -56,7 +56,10 @@ def summary(facts: dict[str, Any]) -> Iterator[str]:
     yield f"Learned from {rows}{features}{shards}. Classes: {listed(facts['classes'], 6)}."
     passes = _counted(facts["passes"], "pass", "passes")
     mistakes = _counted(facts["mistakes"], "mistake")
-    yield f"Stopped after {passes} and {mistakes}: {_STOPS[facts['stop_reason']]}."
+    reason = _STOPS[facts["stop_reason"]]
+    if facts["model"] == "mlp" and facts["converged"]:
+        reason = "every training row is right"
+    yield f"Stopped after {passes} and {mistakes}: {reason}."
     if held := facts.get("held_out"):
         yield (
             f"Accuracy on {_counted(held['rows'], 'held-out row')}: {held['accuracy']:.1%} "
@@ -197,7 +200,7 @@ def _report(console: Console, trained: "Trained", output: Path, was_resumed: boo
         console.notes([f"No held-out accuracy: {why}."])
     if not facts["converged"] and facts["model"] == "perceptron":
         console.notes(
-            ["To find out whether any plane separates these rows, run `rosenblatt check`."]
+            ["`rosenblatt check`, with the same features, proves whether any plane fits all rows."]
         )
 
 

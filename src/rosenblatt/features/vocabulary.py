@@ -6,7 +6,7 @@ Boyer-Moore majority vote finds with one counter.
 """
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +48,12 @@ def _vote(votes: Array, first: int, keys: Array, columns: Array, entries: Array)
     return found
 
 
+@jit(helper=True)
+def _home(key: int) -> int:
+    """Fibonacci hashing, with the high half folded in first since only the middle bits are used."""
+    return (key ^ key >> uint64(32)) * uint64(0x9E3779B97F4A7C15) >> uint64(32)  # type: ignore[no-any-return]
+
+
 @jit
 def _look_up(
     tables: _Tables, keys: Array, size: int, room: int, grow: bool, columns: Array, news: Array
@@ -59,11 +65,9 @@ def _look_up(
     slots, shared = tables.slots, len(tables.votes)
     mask, found = uint64(len(slots) - 1), 0
     for entry in range(len(keys)):
-        prefetch(
-            slots, 2 * np.int64(scramble(keys[min(entry + _KEYS_AHEAD, len(keys) - 1)]) & mask)
-        )
+        prefetch(slots, 2 * np.int64(_home(keys[min(entry + _KEYS_AHEAD, len(keys) - 1)]) & mask))
         key = keys[entry]
-        slot = scramble(key) & mask
+        slot = _home(key) & mask
         while slots[slot, 1] and slots[slot, 0] != key:
             slot = (slot + uint64(1)) & mask
         if slots[slot, 1]:
@@ -91,6 +95,11 @@ class Vocabulary:
         self._tables = _Tables(np.zeros((1024, 2), np.uint64), np.zeros((0, 3), np.uint64))
         self._names: list[tuple[Array, Strings]] = []  # (columns, names); later ones replace
         self._name_count = 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # joblib hands large arrays to its workers as read-only maps.
+        self._tables = _Tables(*(np.require(table, requirements="WE") for table in self._tables))
 
     def __len__(self) -> int:
         return self._size + len(self._tables.votes)

@@ -33,7 +33,7 @@ from rosenblatt.files.scanning import (
     skip_spaces,
 )
 from rosenblatt.files.sources import Source, open_sources
-from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
+from rosenblatt.files.text_blocks import Block, text_blocks
 
 _BAD_LABEL, _BAD_PAIR, _HUGE_INDEX, _BAD_VALUE = 1, 2, 3, 4
 _FAULTS = {
@@ -126,7 +126,7 @@ def _parse_block(
     source: str, block: Block, unlabelled: bool, options: ReadOptions
 ) -> tuple[TermChunk, bool]:
     data = np.frombuffer(block.data, np.uint8)
-    out = scanning.buffers(block, count_byte(block.data, b":"), options.dtype)
+    out = scanning.buffers(block, len(data) // 3 + 1, options.dtype)  # "1: " is the shortest
     entries, noted, ascending = _parse(data, out, unlabelled)
     if noted:
         positions, numbers = scanning.round_long_numbers(data, out, noted)

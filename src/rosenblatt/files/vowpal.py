@@ -31,7 +31,7 @@ from rosenblatt.files.scanning import (
     skip_spaces,
 )
 from rosenblatt.files.sources import Source
-from rosenblatt.files.text_blocks import Block, count_byte, text_blocks
+from rosenblatt.files.text_blocks import Block, text_blocks
 
 _NO_BAR, _COST_LABEL, _LIST_LABEL, _BAD_HEAD, _LABEL_AS_TAG, _BAD_SCALE, _BAD_VALUE = range(1, 8)
 _FAULTS = {
@@ -172,10 +172,10 @@ def _in_namespace(entries: Array, spaces: Spans, name: str) -> Array:
 
 def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
     data = np.frombuffer(block.data, np.uint8)
-    most = int(np.count_nonzero(data <= scanning.SPACE))  # a space or tab precedes each entry
+    most = len(data) // 2  # a space precedes each entry, and pages that stay unused cost nothing
     out = scanning.buffers(block, most, options.dtype)
     tag_starts, tag_stops = np.zeros((2, block.line_count), np.int64)
-    bounds = np.empty((most, 2), np.int32), np.empty((count_byte(block.data, b"|"), 2), np.int32)
+    bounds = np.empty((most, 2), np.int32), np.empty((len(data), 2), np.int32)
     names = _Names(tag_starts, tag_stops, *bounds)
     entries, noted, space_count = _parse(data, out, names, not options.labels_optional)
     spaces = Spans(data, *np.ascontiguousarray(names.spaces[:space_count].T, np.int64))

@@ -20,7 +20,7 @@ _REASONS = 5
 
 def plane_of(model: Model) -> Plane:
     if not isinstance(model.learner, PerceptronLearner):
-        raise InputError(f"A {model.learner.kind} model has no weight for each feature.")
+        raise InputError("Only a plain perceptron has one weight for each feature to explain by.")
     return model.learner.plane
 
 

@@ -23,6 +23,7 @@ from rosenblatt.files.chunks import Chunk, ReadOptions, Remarks, TableChunk, Ter
 from rosenblatt.files.model_file import Saved, read_model, write_model
 from rosenblatt.files.typed import frame_chunk
 
+_OTHER_USES = {"hopfield": "`rosenblatt memory recall`", "char_rnn": "`rosenblatt text sample`"}
 _FEATURES = "features."  # before the names of the encoder's arrays
 
 
@@ -137,8 +138,6 @@ class Model:
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         values = saved.values
-        if saved.kind not in LEARNERS:
-            raise InputError(f"it is a {saved.kind} model, not a classifier")
         if fitted := values.get("estimator"):
             encoder: Encoder = ArrayEncoder(
                 fitted["n_features"], fitted["feature_names"], "float64"
@@ -161,4 +160,7 @@ class Model:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         with read_model(path) as saved:
-            return cls.from_saved(saved)
+            if saved.kind in LEARNERS:
+                return cls.from_saved(saved)
+        use = _OTHER_USES.get(saved.kind, "`rosenblatt.load` in Python")
+        raise InputError(f"{path} is not a classifier: its kind is {saved.kind}. Use {use}.")
