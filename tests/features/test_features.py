@@ -42,6 +42,11 @@ def test_times(cell):
     assert (values[0], dirty.tolist()) == (43.75, [False, False, True])
 
 
+def test_months_and_quarters():
+    cells = pa.array(["Apr 1970", "April-1970", "1970-04", "1970Q2", "Q2 1970"])
+    assert parse_dates(cells, None).values.tolist() == [90] * 5
+
+
 def test_kinds_of_column():
     rows = range(60)
     table = {
@@ -110,5 +115,7 @@ def test_hashing_bounds_the_columns_and_still_names_a_late_heavy_feature():
 
 
 def test_no_two_features_share_a_column_below_the_limit():
-    matrix = TextFeatures().fit_transform(map("".join, product("abcdefghijklmnopqrstuvwxyz0123456789", repeat=3)))
+    matrix = TextFeatures().fit_transform(
+        map("".join, product("abcdefghijklmnopqrstuvwxyz0123456789", repeat=3))
+    )
     np.testing.assert_array_equal(matrix.indices, np.arange(36**3))

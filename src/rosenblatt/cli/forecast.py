@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from rosenblatt.cli.console import Console, table
-from rosenblatt.cli.options import Jobs, Reading, Seed
+from rosenblatt.cli.options import CheckpointEvery, Jobs, NetOptions, Reading, Seed
 from rosenblatt.cli.outputs import check_output
-from rosenblatt.cli.text import CheckpointEvery, NetOptions
 from rosenblatt.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -24,6 +24,11 @@ Label = Annotated[
 ]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
+Device = Annotated[str, Option(help="auto takes a GPU if there is one; or cpu, cuda, cuda:1, mps.")]
+CheckpointEvery = Annotated[
+    float, Option(min=0, metavar="SECONDS", help="How often to write the checkpoint.")
+]
 
 
 def _columns(help_text: str) -> Any:
@@ -36,9 +41,7 @@ class Reading:
         Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "svmlight", "vw", "fasttext"] | None,
         Option(metavar="NAME", help="csv, tsv, xlsx, parquet, jsonl, svmlight, vw or fasttext."),
     ] = None
-    encoding: Annotated[
-        str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")
-    ] = None
+    encoding: Encoding = None
     delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
@@ -114,6 +117,20 @@ class HandMade:
         if self == HandMade():
             return None
         return FeatureChoice(self.features, self.invariant or (), self.shape)
+
+
+@dataclass(frozen=True)
+class NetOptions:
+    cell: Annotated[Literal["lstm", "gru", "elman"], Option(help="The kind of unit.")] = "lstm"
+    hidden: Annotated[
+        int | None, Option(min=1, help="Units in each layer.", show_default="to suit the job")
+    ] = None
+    layers: Annotated[int, Option(min=1, help="Recurrent layers.")] = 1
+    seconds: Annotated[float | None, Option(help="Train for at most this long.")] = None
+    passes: Annotated[float | None, Option(help="Train for at most this many passes.")] = None
+    window: Annotated[int, Option(min=1, help="Steps through which errors flow back.")] = 32
+    learning_rate: Annotated[float | None, Option(help="AdamW's peak rate.")] = None
+    device: Device = "auto"
 
 
 def with_groups(verb: Callable[..., None]) -> Callable[..., None]:

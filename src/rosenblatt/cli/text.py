@@ -1,14 +1,22 @@
 """`rosenblatt text train`, `sample` and `score`"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from rosenblatt.cli.console import Console
-from rosenblatt.cli.options import Jobs, ModelFile, Seed, with_groups
+from rosenblatt.cli.options import (
+    CheckpointEvery,
+    Device,
+    Encoding,
+    Jobs,
+    ModelFile,
+    NetOptions,
+    Seed,
+    with_groups,
+)
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
 
@@ -16,29 +24,9 @@ if TYPE_CHECKING:
     from rosenblatt.recurrent.char_rnn import CharRNN
     from rosenblatt.recurrent.plan import Progress
 
-Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
-Device = Annotated[str, Option(help="auto takes a GPU if there is one; or cpu, cuda, cuda:1, mps.")]
-CheckpointEvery = Annotated[
-    float, Option(min=0, metavar="SECONDS", help="How often to write the checkpoint.")
-]
-
 _SHARE_BETWEEN_SAMPLES = 0.15
 
 text = Typer(no_args_is_help=True, help="Learn to write text, one character at a time.")
-
-
-@dataclass(frozen=True)
-class NetOptions:
-    cell: Annotated[Literal["lstm", "gru", "elman"], Option(help="The kind of unit.")] = "lstm"
-    hidden: Annotated[
-        int | None, Option(min=1, help="Units in each layer.", show_default="to suit the job")
-    ] = None
-    layers: Annotated[int, Option(min=1, help="Recurrent layers.")] = 1
-    seconds: Annotated[float | None, Option(help="Train for at most this long.")] = None
-    passes: Annotated[float | None, Option(help="Train for at most this many passes.")] = None
-    window: Annotated[int, Option(min=1, help="Steps through which errors flow back.")] = 32
-    learning_rate: Annotated[float | None, Option(help="AdamW's peak rate.")] = None
-    device: Device = "auto"
 
 
 def _read(paths: Sequence[str], encoding: str | None) -> str:

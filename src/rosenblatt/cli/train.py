@@ -11,7 +11,7 @@ from typer import Option
 
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.learners import LearnerChoice
-from rosenblatt.cli.options import Columns, Data, HandMade, Jobs, Reading, Seed
+from rosenblatt.cli.options import CheckpointEvery, Columns, Data, HandMade, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
 
@@ -113,9 +113,7 @@ class Run:
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Go on from this model or checkpoint.")
     ] = None
-    checkpoint_every: Annotated[
-        float, Option(min=0, metavar="SECONDS", help="How often to write MODEL.checkpoint.")
-    ] = 60
+    checkpoint_every: CheckpointEvery = 60
     seed: Seed = 0
     jobs: Jobs = None
     scheduler: Annotated[

@@ -34,7 +34,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|__index_level_\d+__|.*[a-z]I[dD]"
 )
 _NUMBER_OR_DATE = (
-    r"^(?:[^a-z]*|[a-z]{1,9}\b.*)[0-9\x{ff10}-\x{ff19}]|^true$|^false$"  # how one may begin
+    r"^(?:[^a-z]*|[a-z]{1,9}\b.*|q)[0-9\x{ff10}-\x{ff19}]|^true$|^false$"  # how one may begin
 )
 _WORD_BREAK = r"\s+|[\x{e00}-\x{109f}\x{1780}-\x{17ff}\x{2e80}-\x{9fff}]"
 

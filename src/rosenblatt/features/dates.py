@@ -25,6 +25,9 @@ _SPELLINGS = (
     rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"{_DAY}[- /]{_NAME},?[- /]{_YEAR}",
     rf"{_NAME} {_DAY},? {_YEAR}",
+    rf"{_NAME}[- ](?P<year>\d{{4}})",
+    r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+    r"q(?P<quarter>[1-4])[- ](?P<year>\d{4})",
 )
 _EITHER_ORDER = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
 
@@ -47,7 +50,8 @@ def _fields(text: Strings, spelling: str) -> tuple[Array, dict[str, Array]]:
 
 
 def _days(parts: dict[str, Array]) -> Array:
-    year, month, day = parts["year"], parts["month"], parts.get("day", 1)
+    year, day = parts["year"], parts.get("day", 1)
+    month = parts["month"] if "month" in parts else 3 * parts["quarter"] - 2
     year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))  # as POSIX
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
     first, following = (m.astype("datetime64[D]").astype(float) for m in (months, months + 1))
