@@ -2,8 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.datasets import load_breast_cancer, load_iris, make_classification, make_friedman1
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_diabetes,
+    load_iris,
+    make_classification,
+    make_friedman1,
+)
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rosenblatt import InputError, MLPClassifier, MLPRegressor, load
@@ -174,3 +182,17 @@ def test_a_saved_model_predicts_and_goes_on(tmp_path, estimator, storage):
     write_model(tmp_path / "model", saved)
     with pytest.raises(InputError, match="do not fit its layers"):
         load(tmp_path / "model")
+
+
+def test_a_small_noisy_table_is_not_overfitted():
+    rows, y = load_diabetes(scaled=False, return_X_y=True)
+    ours, linear = (
+        cross_val_score(m, rows, y).mean() for m in (MLPRegressor(), LinearRegression())
+    )
+    assert ours > linear - 0.03
+
+
+def test_a_small_noiseless_table_is_not_flattened():
+    rows = np.random.default_rng(0).uniform(-3, 3, (400, 2))
+    y = np.sin(2 * rows[:, 0]) * np.cos(rows[:, 1])
+    assert MLPRegressor().fit(rows[:300], y[:300]).score(rows[300:], y[300:]) > 0.88

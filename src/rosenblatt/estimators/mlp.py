@@ -1,6 +1,7 @@
 """Feed-forward networks as scikit-learn estimators."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from rosenblatt.estimators.inputs import (
 from rosenblatt.estimators.saving import restore_estimator
 from rosenblatt.feedforward.early_stopping import learn_with_early_stopping
 from rosenblatt.feedforward.learner import ClassifierLearner, RegressorLearner
+from rosenblatt.feedforward.penalty import tested_alpha
 from rosenblatt.feedforward.settings import Settings
 from rosenblatt.feedforward.training import Diverged
 from rosenblatt.files.model_file import Saved
@@ -237,7 +239,8 @@ class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
     """A feed-forward network with linear outputs, trained on squared error.
 
     It has the options and attributes of `MLPClassifier`, less those about classes and `tol`.
-    With alpha="auto" the penalty follows the loss per row, so few and noisy rows get more.
+    With alpha="auto" and 30 to 10,000 rows, `fit` tries up to five penalties on held-out rows, and
+    then learns from all the rows with the best. Otherwise the penalty follows the loss per row.
     y may have several columns. Each is standardised for training, and the losses are in that scale.
 
     Examples
@@ -253,6 +256,10 @@ class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
         """Learn from all the rows, starting from random weights."""
         self.__dict__.pop("_learner", None)
         learner, batch = self._prepare(X, y, sample_weight)
+        if self.alpha == "auto" and not self.early_stopping:
+            settings, passes = learner.settings, self._most_passes()
+            alpha = tested_alpha(settings, batch, self._seed(), passes, learner.threads)
+            learner.settings = replace(settings, alpha=alpha)
         self._train(learner, batch)
         self._learner = learner
         return self
