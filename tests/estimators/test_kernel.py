@@ -71,3 +71,22 @@ def test_a_file_with_impossible_arrays_is_refused(tmp_path, name):
 def test_bad_input_names_its_cause(options, rows, cause):
     with pytest.raises(InputError, match=cause):
         KernelPerceptron(**options).fit(rows, [0, 1])
+
+
+def test_sparse_text_is_learned_about_as_well_as_by_a_plane(cli, data):
+    train = ["train", data / "rcv1_small_train.vw.gz", "--json", "--model"]
+    kernel, plane = (
+        cli(*train, model, "-o", model).json["held_out"]["accuracy"]
+        for model in ("kernel", "perceptron")
+    )
+    assert kernel > plane - 0.04
+
+
+def test_only_rare_sparse_columns_widen_the_kernel():
+    def gamma(rows):
+        return KernelPerceptron(max_iter=1).fit(rows, np.arange(100) % 2).gamma_
+
+    words, common = np.eye(100), np.random.default_rng(0).random((100, 5))
+    assert gamma(words) == pytest.approx(1 / words.var(axis=0).sum())
+    assert gamma(scipy.sparse.csr_array(words)) == pytest.approx(gamma(words) / 5, rel=0.02)
+    assert gamma(scipy.sparse.csr_array(common)) == pytest.approx(gamma(common))

@@ -16,7 +16,8 @@ class KernelPerceptron(MistakeDriven):
     Parameters
     ----------
     kernel : "rbf" is exp(-gamma |x - s|^2); "poly" is (gamma x.s + coef0)^degree.
-    gamma : "scale" is 1 / the mean squared length of a row; for "rbf", from the rows' centre.
+    gamma : "scale" is 1 / the mean squared length of a row; for "rbf", from the rows' centre,
+        and with sparse columns that under 5% of the rows use counted five times, which suits text.
     degree, coef0 : of the polynomial.
     budget : the most support vectors to keep, or None. Once it is spent, an update goes to the
         support vector most like the row.

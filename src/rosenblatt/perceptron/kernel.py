@@ -11,12 +11,20 @@ from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import StopReason, visiting_order
 from rosenblatt.core.rows import Array, Batch, Csr, Rows, row_count, values_of
 from rosenblatt.perceptron.kernel_rule import NO_UPDATE, learn_block
-from rosenblatt.perceptron.kernel_vectors import KERNELS, Kernel, Support, Vectors, as_matrix
+from rosenblatt.perceptron.kernel_vectors import (
+    KERNELS,
+    Kernel,
+    Matrix,
+    Support,
+    Vectors,
+    as_matrix,
+)
 from rosenblatt.perceptron.stopping import Stopping
 
 _BLOCK = 256  # rows; more would speed up the product with the support vectors, and waste on `gram`
 _CELLS = 1 << 23  # of any one matrix in a block's work
 _SAMPLE = 2000  # rows that set the centre and gamma
+_RARE_SHARE, _RARE_EXTRA = 0.05, 4  # a column in under this share of rows counts that much more
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,17 @@ class Settings:
 def _automatic_passes(rows: int) -> int:
     """Each pass costs as much as predicting every row, and on many rows a few are enough."""
     return min(1000, max(3, round(80_000 / max(1, rows))))
+
+
+def _rare_squares(sample: Matrix) -> float:
+    """The part of a sparse row's mean squared length that lies in rare columns, such as words.
+
+    Rows made of those are all far apart. At the usual gamma each is like only itself, and a new
+    row goes to the class of the shortest ones. A wider kernel lets shared words decide.
+    """
+    _, columns, counts = np.unique(sample.indices, return_inverse=True, return_counts=True)
+    is_rare = counts[columns] < _RARE_SHARE * sample.shape[0]
+    return float(np.square(sample.data[is_rare]).sum() / sample.shape[0])
 
 
 class KernelLearner:
@@ -86,6 +105,8 @@ class KernelLearner:
         centre = sample.mean(axis=0) * (settings.kernel == "rbf")
         if is_sparse:
             spread = squares.mean() - centre @ centre
+            if settings.kernel == "rbf":
+                spread += _RARE_EXTRA * _rare_squares(sample)
         else:
             spread = Vectors.of(sample - centre).squares.mean()
         gamma = settings.gamma or 1 / float(spread if spread > 0 else max(1, self.n_columns))
