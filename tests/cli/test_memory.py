@@ -178,7 +178,7 @@ def test_numbers_are_split_at_a_threshold_or_refused(cli):
 
 @pytest.mark.parametrize(
     ("cue", "message"),
-    [("", "no rows"), ("legs,coat\n4,fur\n", "lacks columns"), ("1,0\n0,1\n", "has 2 columns")],
+    [("", "no rows"), ("paws,hair\n4,2\n", "lacks columns"), ("1,0\n0,1\n", "has 2 columns")],
 )
 def test_mistakes_with_tables(cli, animals, cue, message):
     Path("cues.csv").write_text(cue)
@@ -198,3 +198,69 @@ def test_all_the_mushrooms_come_back(cli, data):
     Path("cues.csv").write_text("\n".join([lines[0], *("?" + line[1:] for line in lines[1:])]))
     found = cli("memory", "recall", "net", "cues.csv", "-o", "-")
     assert found.out.splitlines() == lines
+
+
+@pytest.mark.parametrize("ink", ["black", "white", "two colours"])
+@pytest.mark.parametrize("size", [(), ("--size", "5")])
+def test_icons_on_a_transparent_background_come_back(cli, image, ink, size):
+    letters = {"E": np.zeros((10, 10), bool)}
+    letters["E"][:, :2] = letters["E"][[0, 1, 4, 5, 8, 9]] = True
+    letters["F"] = letters["E"].copy()
+    letters["F"][8:, 2:] = False
+    grey = np.full((10, 10), 255 * (ink == "white"), np.uint8)
+    if ink == "two colours":
+        grey[:2] = 90
+    for name, drawn in letters.items():
+        image.fromarray(np.dstack([grey, grey, grey, drawn * np.uint8(255)])).save(f"{name}.png")
+    cli("memory", "store", "E.png", "F.png", "-o", "net", *size)
+    found = cli("memory", "recall", "net", "E.png", "F.png", "--json").json["cues"]
+    assert [(r["pattern"], r["matches"]) for r in found] == [("E.png", 1), ("F.png", 1)]
+    if ink != "two colours":
+        letters["F"][:2, 8:] = False
+        image.fromarray(np.dstack([grey, letters["F"] * np.uint8(255)])).save("worn.png")
+        (worn,) = cli("memory", "recall", "net", "worn.png", "--json").json["cues"]
+        assert (worn["pattern"], worn["distance"]) == ("F.png", 0)
+
+
+def test_a_masked_cue_that_is_also_noisy_suggests_no_clamp(cli, image, digits):
+    cli("memory", "store", "in", "-o", "net")
+    image.fromarray(np.arange(16 * 24).reshape(16, 24) >= 12 * 24).save("mask.png")
+    image.fromarray(digits[3] ^ np.eye(16, 24, dtype=bool)).save("cue.png")
+    command = ["memory", "recall", "net", "--mask", "mask.png"]
+    assert "--no-clamp" in cli(*command, "cue.png").err
+    assert "--no-clamp" not in cli(*command, "in/03.png").err
+    freed = cli(*command, "cue.png", "--no-clamp")
+    assert "1 of 1 reached a stored pattern" in freed.out
+    assert "--no-clamp" not in freed.err
+
+
+@pytest.mark.parametrize(
+    ("cue", "row", "note"),
+    [
+        ("cow,?,?,?", "cow,4,fur,grass", ""),
+        ("Cat,4,fur,?", "Cat,4,fur,meat", ""),
+        ("dog,4,fur,meat", "dog,4,fur,meat", ""),  # the same cells as an earlier row
+        ("cat,4,fur,grass", "cat,4,fur,meat", ""),
+        ("cat,?,fur,grass", "cat,4,fur,grass", "--no-clamp"),
+        ("hen,?,?,worms", "hen,2,down,worms", ""),  # one of two hens
+        ("yak,4,?,grass", "yak,4,fur,grass", "No stored row has these names"),
+        ("?,4,?,grass", "cow,4,fur,grass", ""),
+    ],
+)
+def test_a_name_picks_its_row_and_is_never_replaced(cli, cue, row, note):
+    header = "name,legs,coat,eats\n"
+    rows = "cow,4,fur,grass\ncat,4,fur,meat\ndog,4,fur,meat\nhen,2,quills,grain\nhen,2,down,worms\n"
+    Path("farm.csv").write_text(header + rows)
+    Path("cues.csv").write_text(f"{header}{cue}\n?,?,quills,?\n")
+    cli("memory", "store", "farm.csv", "-o", "net")
+    found = cli("memory", "recall", "net", "cues.csv", "-o", "-")
+    assert found.out.splitlines()[1:] == [row, "hen,2,quills,grain"]
+    assert note in found.err
+
+
+@pytest.mark.parametrize("cue", ["legs,Coat\n4,fur\n", "name\ncat\n", "lives\nhouse\n"])
+def test_absent_columns_are_unknown(cli, animals, cue):
+    Path("cues.csv").write_text(cue)
+    found = cli("memory", "recall", "net", "cues.csv", "-o", "-")
+    assert found.out.splitlines() == ANIMALS.splitlines()[:2]
+    assert "lack columns" in found.err

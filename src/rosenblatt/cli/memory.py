@@ -60,7 +60,12 @@ def store(
         Option(help="A grey level (0 to 255) or a table's number is on when it is above this."),
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="Scale every picture, and later every cue, to this.")
+        str | None,
+        Option(
+            metavar="WxH",
+            help="Scale every picture, and later every cue, to this. Width comes first: 64x48 is "
+            "64 wide and 48 high. (Other commands' --shape is height first.)",
+        ),
     ] = None,
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that names the patterns.")
@@ -197,13 +202,14 @@ def recall(
         layout, loaded.net.n_jobs = loaded.layout, jobs
         if isinstance(layout, PictureLayout):
             paths = _picture_paths(output, [source.name for source in sources])
-            given = layout.cues(sources, Source(str(mask)) if mask else None)
+            given = layout.cues(sources, Source(str(mask)) if mask else None, loaded.are_stored)
             if output and paths != [output]:
                 output.mkdir(exist_ok=True)
         else:
             _refuse_options("pictures", mask=mask)
             paths = [output] if output and not to_stdout else []
             given = layout.cues(sources, reading.options())
+            given.notes.extend(loaded.by_name.notes(given.labels))
     for at, path in enumerate(paths):
         if at == 0 or path.exists():
             check_output(path, [model, *cues, *([mask] if mask else [])])
@@ -215,7 +221,7 @@ def recall(
         for path, picture in zip(paths, on, strict=False):
             write_picture(path, picture)
     elif output:
-        blocks = layout.csv(on, [r["pattern"] if r["distance"] == 0 else "" for r in records])
+        blocks = layout.csv(on, loaded.row_names(given, found))
         if to_stdout:
             for block in blocks:
                 shown = printable(block.decode()).encode() if sys.stdout.isatty() else block
@@ -224,6 +230,12 @@ def recall(
         else:
             with atomic_write(output) as stream:
                 stream.writelines(blocks)
+    clamped = given.partial if clamp is None else clamp
+    if ((found.outcome == "spurious") & clamped).any():
+        given.notes.append(
+            "The known part of a cue was kept fixed, and led to no stored pattern. "
+            "If it may hold errors too, pass --no-clamp."
+        )
     console.notes(given.notes)
     if to_stdout:
         console.notes(_summary(records))

@@ -19,11 +19,12 @@ FORMATS = {
     ".jpg": "JPEG",
 }
 _SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
+_ONE_INK, _WHITE_INK = 16, 240  # grey levels: the most that one ink varies, and the least of white
 
 
 class Picture(NamedTuple):
-    grey: Array  # uint8, (height, width), as it would look on white paper
-    opaque: Array
+    grey: Array  # uint8, (height, width), as on white paper; on black, if drawn in white
+    opaque: Array  # everywhere in a drawing of one ink, whose transparency is its background
     frames: int
 
 
@@ -56,10 +57,13 @@ def read_picture(source: Source, size: tuple[int, int] | None = None) -> Picture
                 f"{source.name} is cut short, damaged or not a picture. "
                 "Save it again as PNG, BMP, GIF, TIFF, JPEG, WebP or PBM."
             ) from None
-    grey = Image.composite(grey, Image.new("L", grey.size, 255), alpha)
+    ink = np.asarray(grey)[np.asarray(alpha) > 127]
+    is_drawing = 0 < ink.size < grey.width * grey.height and np.ptp(ink) <= _ONE_INK
+    paper = 0 if is_drawing and ink.min() >= _WHITE_INK else 255
+    grey = Image.composite(grey, Image.new("L", grey.size, paper), alpha)
     if size:
         grey, alpha = (band.resize(size, Image.Resampling.BOX) for band in (grey, alpha))
-    return Picture(np.asarray(grey), np.asarray(alpha) > 127, frames)
+    return Picture(np.asarray(grey), (np.asarray(alpha) > 127) | is_drawing, frames)
 
 
 def write_picture(path: Path, white: Array) -> None:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from rosenblatt.core.rows import Array
 from rosenblatt.files.images import is_image
 from rosenblatt.files.model_file import read_model
 from rosenblatt.files.sources import Source
+from rosenblatt.pipeline.named_cues import Names
 from rosenblatt.pipeline.pattern_tables import TableLayout
 from rosenblatt.pipeline.patterns import Patterns, PictureLayout
 from rosenblatt.symmetric.hopfield import Hopfield, UnstablePatternWarning
@@ -68,10 +70,43 @@ class Memory:
             raise InputError(f"{path} holds {held}, so its cues must be {held} too.")
         return cls(net, layout, names)
 
+    @cached_property
+    def by_name(self) -> Names:
+        return Names(self.names)
+
+    def are_stored(self, on: Array) -> Array:
+        same: Array = self.net.settle(_in_units_of(self.net.off_, on), sweeps=0).distance == 0
+        return same
+
     def recall(self, cues: Patterns, clamp: bool | None, **options: Any) -> Recall:
-        states = _in_units_of(self.net.off_, cues.on)
         fixed = cues.partial if clamp is None else clamp
+        if any(cues.labels) and any(map(self.by_name.rows, cues.labels)):
+            return self._recall_named(cues, np.full(len(cues.on), fixed), options)
+        states = _in_units_of(self.net.off_, cues.on)
         return self.net.settle(states, known=cues.known, clamp=fixed, **options)
+
+    def _recall_named(self, cues: Patterns, fixed: Array, options: dict[str, Any]) -> Recall:
+        """A cue that names a row is held at that row, apart from the cells that it clamps."""
+        assert cues.known is not None
+        stored = _in_units_of(-1, self.net.patterns_ > 0)
+        picks, matches = self.by_name.pick(cues, stored)
+        named = picks >= 0
+        rows, on, known = stored[picks[named]] > 0, cues.on.copy(), cues.known | named[:, None]
+        on[named] = np.where((cues.known & fixed[:, None])[named], on[named], rows)
+        states = _in_units_of(self.net.off_, on)
+        found = self.net.settle(states, known=known, clamp=fixed | named, **options)
+        found.pattern[named], found.matches[named] = picks[named], matches[named]
+        found.distance[named] = np.count_nonzero(on[named] != rows, axis=1)
+        found.outcome[named] = np.where(found.distance[named], "spurious", "stored")
+        return found
+
+    def row_names(self, cues: Patterns, found: Recall) -> list[str]:
+        """The name that each cue gave, or else that of the stored row which it reached."""
+        ends = zip(cues.labels, found.pattern, found.distance, strict=True)
+        return [
+            label if self.by_name.is_given(label) else "" if distance else self.names[at]
+            for label, at, distance in ends
+        ]
 
     def report(self, cues: Patterns, found: Recall) -> list[dict[str, Any]]:
         """One record for each cue. `changed` counts the known units that recall overturned."""

@@ -147,19 +147,21 @@ class TableLayout:
         return on
 
     def cues(self, sources: Sequence[Source], options: ReadOptions) -> Patterns:
-        """Blank cells, ? and NA are unknown. So is a value that no stored row has."""
-        names = tuple(self.stored) if self.has_header else ()
+        """Blank cells, ? and NA are unknown. So are absent columns, and values never stored."""
+        names = (*self.stored, *filter(None, [self.label])) if self.has_header else ()
         options = replace(options, labels_optional=True, expected_names=names)
         worded = any(key.isalpha() for values in self.values for key in values)
         if options.header is None and worded and not self.has_header:  # a wrong word is no header
             options = replace(options, header=False)
-        parts, places, remarks = [], list[str](), Remarks()
+        parts, places, labels, remarks = [], list[str](), list[str](), Remarks()
         for chunk in _chunks(sources, options):
             remarks.add(chunk.remarks)
             if not len(chunk):
                 continue
             self._check_width(chunk)
-            codes, keys, spelled = self.coded(chunk)
+            whole = self._with_every_column(chunk, remarks)
+            codes, keys, spelled = self.coded(whole)
+            labels += self.labels(whole)
             parts.append(self.choices(codes, keys, blank_is_value=False))
             places += map(chunk.place, range(len(chunk)))
             if (unseen := parts[-1].T == _UNSEEN).any():
@@ -170,7 +172,28 @@ class TableLayout:
         choices = np.hstack(parts)
         known = np.repeat(choices.T >= 0, np.diff(self.starts), axis=1)
         partial = (choices == _UNKNOWN).any(axis=0)
-        return Patterns(self.units(choices), places, remarks.sentences(), known, partial)
+        return Patterns(self.units(choices), places, remarks.sentences(), known, partial, labels)
+
+    def labels(self, chunk: TableChunk) -> list[str]:
+        given = self.cells(chunk).get(self.label) if self.label else None
+        return (
+            [""] * len(chunk)
+            if given is None
+            else [text or "" for text in as_text(given).to_pylist()]
+        )
+
+    def _with_every_column(self, chunk: TableChunk, remarks: Remarks) -> TableChunk:
+        """A table that shares no column with the memory is left as it is, to be refused."""
+        present = set(map(name_key, chunk.columns))
+        absent = [name for name in self.stored if name_key(name) not in present]
+        is_named = self.label is not None and name_key(self.label) in present
+        is_related = is_named or len(absent) < len(self.stored)
+        if not (absent and is_related and chunk.has_header and self.has_header):
+            return chunk
+        what = "Rows that lack columns, which are taken as unknown"
+        remarks.add([Remark(what, len(chunk), f"{chunk.place(0)}, {listed(absent)}")])
+        blanks = dict.fromkeys(absent, pa.nulls(len(chunk), pa.string()))
+        return replace(chunk, columns={**chunk.columns, **blanks})
 
     def _check_width(self, chunk: TableChunk) -> None:
         if chunk.has_header or len(chunk.columns) >= len(self.stored):
@@ -255,8 +278,7 @@ def table_patterns(
         codes, keys, spelled = layout.coded(chunk)
         _gather(layout, codes, keys, spelled)
         coded.append((codes.astype(np.min_scalar_type(len(keys))), keys))
-        given = layout.cells(chunk).get(layout.label) if layout.label else None
-        texts = [""] * len(chunk) if given is None else as_text(given).to_pylist()
+        texts = layout.labels(chunk)
         names += [text or f"row {at}" for at, text in enumerate(texts, len(names) + 1)]
     assert layout is not None
     every = {key: text for values in layout.values for key, text in values.items()}

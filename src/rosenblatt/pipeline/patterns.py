@@ -1,6 +1,6 @@
 """Files as the patterns of a memory, and its states as files again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -22,6 +22,7 @@ class Patterns(NamedTuple):
     notes: list[str]
     known: Array | None = None
     partial: Array | None = None  # the cues in which the user marked something as unknown
+    labels: Sequence[str] = ()  # what each cue of a table has in the column of names
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,21 @@ class PictureLayout:
             notes.append(f"{source.name} has {picture.frames:,} frames. Only the first is used.")
         return picture
 
-    def cues(self, sources: Sequence[Source], mask: Source | None) -> Patterns:
-        """Transparent pixels are unknown, and so are those that are white in `mask`."""
+    def cues(
+        self, sources: Sequence[Source], mask: Source | None, are_stored: Callable[[Array], Array]
+    ) -> Patterns:
+        """Pixels that are white in `mask` are unknown.
+
+        So are transparent ones, unless the cue is a stored picture with them as its background.
+        """
         notes, remedy = list[str](), "Scale it, or store the pictures with --size."
         require_memory(8 * len(sources) * self.width * self.height, "The cues", "Give fewer.")
         on, known = np.empty((2, len(sources), *self.shape), bool)
         for at, source in enumerate(sources):
             picture = self.read(source, notes, remedy)
             on[at], known[at] = picture.grey > self.threshold, picture.opaque
+        if len(holed := np.flatnonzero(~known.all(axis=(1, 2)))):
+            known[holed[are_stored(on[holed])]] = True
         if mask:
             known &= self.read(mask, notes, remedy).grey < 128
         names = [source.name for source in sources]
