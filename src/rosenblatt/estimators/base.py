@@ -132,7 +132,7 @@ class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc
 
     def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, Array]:
         """Forget any earlier fit. Returns the checked rows, and their classes."""
-        vars(self).pop("_learner", None)
+        self.__dict__.pop("_learner", None)
         rows = checked_rows(self, X, reset=True)
         classes, labels = checked_labels(y, row_count(rows))
         importance = checked_importance(sample_weight, self.class_weight, classes, labels)

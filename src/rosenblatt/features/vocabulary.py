@@ -99,7 +99,9 @@ class Vocabulary:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # joblib hands large arrays to its workers as read-only maps.
-        self._tables = _Tables(*(np.require(table, requirements="WE") for table in self._tables))
+        self._tables = _Tables(
+            *(np.require(table, requirements=["W", "E"]) for table in self._tables)
+        )
 
     def __len__(self) -> int:
         return self._size + len(self._tables.votes)
