@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +19,14 @@ _CLEARLY_WORSE = 1.03
 
 
 def _held_out_loss(
-    learner: RegressorLearner, batch: Batch, held: Array, seed: int | None, passes: int | None
+    learner: Any, batch: Batch, held: Array, seed: int | None, passes: int | None
 ) -> float:
     importance = np.ones(len(batch)) if batch.importance is None else batch.importance.copy()
     importance[held] = 0
     learner.grow(batch.n_columns, batch.labels.shape[1])
     learner.begin(passes)
     learn_until_stopped(learner, replace(batch, importance=importance), seed)
-    return learner.loss_on(take_batch(batch, held))
+    return float(learner.loss_on(take_batch(batch, held)))
 
 
 def tested_alpha(

@@ -156,8 +156,9 @@ class KernelLearner:
         if len(moved := np.flatnonzero(rivals != NO_UPDATE)):
             places, shares = self._places(block.take(moved))
             changes = amounts[moved] * shares * np.array([np.ones(len(moved)), visits[moved]])
-            np.add.at(self._weights, (slice(None), places, labels[moved]), changes)
-            np.add.at(self._weights, (slice(None), places, rivals[moved]), -changes)
+            for classes, signed in ((labels, changes), (rivals, -changes)):
+                cells: Any = (slice(None), places, classes[moved])
+                np.add.at(self._weights, cells, signed)
             self.updates += len(moved)
 
     def _places(self, rows: Vectors) -> tuple[Array, Array]:
