@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -293,3 +294,17 @@ def test_a_model_in_read_only_memory_maps_predicts(cli, people):
     joblib.dump(load("model"), "pickled")
     mapped = joblib.load("pickled", mmap_mode="r")
     assert mapped.predict(people).tolist() == load("model").predict(people).tolist()
+
+
+def test_progress_shows_only_on_a_terminal(people):
+    screen, terminal = os.openpty()
+    command = [PROGRAM, "train", "people.csv", "-o", "model"]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # how a terminal reports its end
+            while part := os.read(screen, 1 << 16):
+                shown += part
+    os.close(screen)
+    assert b"rows/s" in shown
+    assert b"rows/s" not in subprocess.run(command, capture_output=True, check=True).stderr

@@ -149,6 +149,14 @@ def test_a_late_accent_and_line_ends_split_between_blocks(read, monkeypatch):
     assert (found.classes, found.lines.tolist()) == (["a", "£"], list(range(2, 262)))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("header", ["x,label", "xx,label"])
+def test_a_long_file_whose_lines_end_in_wide_characters(read, monkeypatch, encoding, header):
+    monkeypatch.setattr(text_blocks, "BLOCK_SIZE", 1000)
+    text = header + "\n" + "1,été\n22,çà\n" * 8000
+    assert read(text.encode(encoding)).classes == ["çà", "été"]
+
+
 def test_stray_quotes_join_no_rows(read):
     found = read(
         'size,name,label\n1,"big,a\n2,disk 5",b\n3,"two\nlines, quoted",a\n4,"open,b\n5,x,a\n'

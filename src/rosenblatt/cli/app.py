@@ -1,6 +1,7 @@
 """The `rosenblatt` program. Verbs import their libraries when they run, so `--help` is quick."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -85,6 +86,7 @@ def main() -> None:
     # mallopt(3)). Otherwise each block of a file is faulted in afresh, at a tenth of the run time.
     bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that half-written files go
     code = run()
     gc.freeze()  # spares the exit a tenth of a second of collecting what is about to go anyway
     sys.exit(code)

@@ -108,7 +108,7 @@ class HandMade:
         ),
     ] = None
     shape: Annotated[
-        str | None, Option(metavar="HxW", help="The size of the images, for --invariant.")
+        str | None, Option(metavar="HxW", help="The images' height and width, for --invariant.")
     ] = None
 
     def choice(self) -> "FeatureChoice | None":

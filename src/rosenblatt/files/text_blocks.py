@@ -41,8 +41,10 @@ def _decompressed(source: Source, size: int) -> Iterator[tuple[bytes, float]]:
 def _guess_encoding(source: Source, data: bytes, is_whole: bool) -> str:
     import charset_normalizer
 
-    # Part of a file may end inside a character; up to an even-numbered line feed it cannot.
-    sample = data if is_whole else data[: max(0, data.rfind(b"\n")) & ~1]
+    # Part of a file may end inside a character, so the sample stops before a line end or space.
+    end = len(data) if is_whole else max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b" "))
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    sample = data[: end - end % 2 * is_utf16]
     matches = charset_normalizer.from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=2, preemptive_behaviour=False
     )
