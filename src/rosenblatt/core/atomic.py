@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,13 +14,13 @@ StrPath = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error."""
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or device cannot be replaced
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or device has no draft
+            with Path(path).open("wb") as stream:
+                yield stream
+            return
         with draft.open("xb") as stream:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -33,4 +33,5 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             error.filename = os.fspath(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -16,6 +16,7 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"This needs {error.name}, which comes with the '{extra}' extra. "
-            f"In your clone of rosenblatt, run: pip install '.[{extra}]'",
+            f"Run pip install '.[{extra}]' in a clone of rosenblatt, "
+            f"or pip install 'rosenblatt[{extra}] @ URL' with the URL that you installed from.",
             name=error.name,
         ) from error
