@@ -2,30 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import looks_numeric, name_key
+from rosenblatt.core.spellings import looks_numeric
 from rosenblatt.features.columns import find_columns, listed, located
-from rosenblatt.features.dates import parse_dates
-from rosenblatt.features.numbers import Numbers, as_text, matches, parse_numbers, without_marks
+from rosenblatt.features.numbers import as_text, parse_numbers
 from rosenblatt.files.chunks import ReadOptions, Remarks, TableChunk
 from rosenblatt.files.formats import read_chunks
 from rosenblatt.files.sources import open_sources
 from rosenblatt.pipeline.planning import joined
+from rosenblatt.pipeline.series_times import find_times, is_numeric, read_times, with_rest_of_date
 from rosenblatt.recurrent.backtest import training_points
 from rosenblatt.recurrent.series_input import first_used
 from rosenblatt.recurrent.series_shape import LONGEST_SEASON, find_season
 from rosenblatt.recurrent.timeline import Timeline, timeline_of
-
-_TIME_NAMES = ("date", "datetime", "timestamp", "time", "year", "month", "week", "day", "period")
-_COMPACT_DATE = r"((?:18|19|20|21)\d\d)(0[1-9]|1[0-2])([0-3]\d)?"
-_CELLS_TO_JUDGE = 500
-_SERIAL_OF_1970 = 25_569
 
 
 @dataclass(frozen=True)
@@ -47,34 +40,9 @@ class Series:
         return found if found % usual == 0 else usual
 
 
-def _some(cells: Any) -> Any:
-    return without_marks(cells[:: 1 + len(cells) // _CELLS_TO_JUDGE]).drop_null()
-
-
-def _mostly_read(numbers: Numbers) -> bool:
-    return bool(len(numbers.dirty) and numbers.dirty.mean() < 0.2)
-
-
-def _is_numeric(cells: Any) -> bool:
-    return _mostly_read(parse_numbers(_some(cells)))
-
-
-def _time_column(table: TableChunk, taken: Sequence[str]) -> str | None:
-    """The first column of dates; or else one with a name like "year", whose values all differ."""
-    free = {name: cells for name, cells in table.columns.items() if name not in taken}
-    for name, cells in free.items():
-        if not _is_numeric(cells) and _mostly_read(parse_dates(_some(cells), day_first=True)):
-            return name
-    for name, cells in free.items():
-        distinct = len(cells.unique()) >= 0.9 * len(cells)
-        if name_key(name) in _TIME_NAMES and distinct and _is_numeric(cells):
-            return name
-    return None
-
-
-def _value_column(table: TableChunk, taken: Sequence[str | None]) -> str:
+def _value_column(table: TableChunk, taken: Sequence[str]) -> str:
     names = [
-        name for name, cells in table.columns.items() if name not in taken and _is_numeric(cells)
+        name for name, cells in table.columns.items() if name not in taken and is_numeric(cells)
     ]
     if len(names) == 1:
         return names[0]
@@ -118,28 +86,13 @@ def _numbers(table: TableChunk, name: str, skip_bad: bool) -> Array:
     return values
 
 
-def _times(table: TableChunk, name: str) -> tuple[Array, bool]:
-    """Days since 1970 and True, or plain numbers and False."""
-    cells = table.columns[name]
-    if len(some := _some(cells)) and matches(some, _COMPACT_DATE).all():
-        cells = pc.replace_substring_regex(as_text(cells), f"^{_COMPACT_DATE}$", r"\1-\2-\3")
-        cells = pc.utf8_rtrim(cells, "-")
-    with located(table, name):
-        if not _is_numeric(cells):
-            return parse_dates(cells, table.day_first).values, True
-        times = parse_numbers(cells, table.decimal).values
-    # A spreadsheet's dates lose their format easily, and then show as days since 1899.
-    if "date" in name_key(name) and not ((times < 10_000) | (times > 80_000)).any():
-        return times - _SERIAL_OF_1970, True
-    return times, False
-
-
 def _in_time_order(
-    table: TableChunk, name: str, known: Array, skip_bad: bool
+    table: TableChunk, names: Sequence[str], known: Array, skip_bad: bool
 ) -> tuple[Array, Timeline | None, str]:
     """The rows from the first known value to the last, their timeline, and a word on both."""
-    times, are_days = _times(table, name)
-    _refuse(table, name, np.isnan(times) & known, "a date", skip_bad)
+    times, are_days, reading = read_times(table, names)
+    name, what = listed(names), "part of a date" if names[1:] else "a date"
+    _refuse(table, names[-1], np.isnan(times) & known, what, skip_bad)
     rows = np.flatnonzero(~np.isnan(times))
     rows = _trimmed(rows[np.argsort(times[rows], kind="stable")], known)
     if (repeats := np.flatnonzero(np.diff(times[rows]) == 0)).size:
@@ -150,7 +103,7 @@ def _in_time_order(
             "To take the rows as they come, pass --no-dates."
         )
     timeline = timeline_of(times[rows], are_days)
-    order = ", sorted" if (np.diff(rows) < 0).any() else ""
+    order = f", {reading}" * bool(reading) + ", sorted" * bool((np.diff(rows) < 0).any())
     spacing = f"steps of {timeline.step}" if timeline else "uneven, so each row counts as one step"
     return rows, timeline, f"Times: {name}{order}; {spacing}."
 
@@ -171,13 +124,17 @@ def read_series(
     named = tuple(name for name in (column, date, *inputs) if name and not looks_numeric(name))
     table, notes = _read_table(path, replace(options, expected_names=named, dtype=np.float64))
     names = list(table.columns)
-    column, date = (one and find_columns(one, names, several=False)[0] for one in (column, date))
+    column = column and find_columns(column, names, several=False)[0]
+    dates = find_columns(date, names) if date else []
     others = list(dict.fromkeys(name for one in inputs for name in find_columns(one, names)))
-    taken = [name for name in (column, date, *others) if name]
+    taken = [name for name in (column, *dates, *others) if name]
     if len(set(taken)) < len(taken):
         raise InputError("--column, --date and --inputs must name different columns.")
-    date = date or (_time_column(table, taken) if find_dates else None)
-    column = column or _value_column(table, [date, *others])
+    if len(dates) == 1:
+        dates = with_rest_of_date(table, dates[0], taken)
+    elif not dates and find_dates:
+        dates = find_times(table, taken, has_series=bool(column))
+    column = column or _value_column(table, [*dates, *others])
 
     numbers = np.column_stack(
         [_numbers(table, name, options.skip_bad) for name in (column, *others)]
@@ -188,8 +145,8 @@ def read_series(
     known = ~np.isnan(numbers[:, 0])
     rows, timeline = _trimmed(np.arange(len(table)), known), None
     order = "No dates: the rows are taken as even steps, oldest first."
-    if date:
-        rows, timeline, order = _in_time_order(table, date, known, options.skip_bad)
+    if dates:
+        rows, timeline, order = _in_time_order(table, dates, known, options.skip_bad)
     slots = timeline.slots if timeline else np.arange(len(rows))
     grid = np.full((slots.max(initial=-1) + 1, numbers.shape[1]), np.nan)
     grid[slots] = numbers[rows]
