@@ -64,6 +64,7 @@ def test_a_plot_shows_the_name_as_it_was_written(cli, sales):
     [
         ("--horizon 60", "horizon of 19 or less"),
         ("--level 90", "below 1"),
+        ("--level 0.999", "needs 999 values"),
         ("-o sales.csv", "also an input"),
         ("-o a --save a", "same name"),
         ("--date month --no-dates", "contradict"),

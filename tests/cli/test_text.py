@@ -33,6 +33,8 @@ def test_train_sample_and_score(cli, corpus):
     same, other = (cli("text", "score", "m", name, "--json").json for name in (corpus, "other.txt"))
     assert same["nats_per_char"] < 0.3 < other["nats_per_char"]
     assert (other["characters"], other["unseen"]) == (24, 1)
+    Path("foreign.txt").write_text("ЖЖЖ", "utf-8")
+    assert "no character that the model" in cli("text", "score", "m", "foreign.txt").err
 
 
 def test_items_are_printed_one_a_line(cli):

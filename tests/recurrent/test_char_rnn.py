@@ -178,6 +178,15 @@ def test_a_finished_model_trains_further_on_new_text(model, tmp_path):
     assert further.score(text).nats_per_char < model.score(text).nats_per_char / 2
 
 
+@pytest.mark.parametrize(("hidden", "jobs", "threads"), [(32, None, 1), (32, 2, 2), (96, None, 3)])
+def test_a_small_net_takes_one_thread_unless_told(monkeypatch, hidden, jobs, threads):
+    monkeypatch.setattr("rosenblatt.recurrent.model.thread_count", lambda jobs: jobs or 3)
+    used = set()
+    model = CharRNN(hidden=hidden, n_jobs=jobs, passes=0.1, device="cpu")
+    model.fit(CORPUS, progress=lambda _: used.add(torch.get_num_threads()))
+    assert used == {threads}
+
+
 def test_fitting_leaves_pytorch_as_it_was():
     with torch_settings(threads=3):
         random = torch.get_rng_state()

@@ -123,6 +123,39 @@ def test_counts_are_not_forecast_below_zero():
     assert (forecast.upper > 0.5).all()
 
 
+@pytest.mark.parametrize(("mean", "size"), [(0.4, 1), (1, 1), (2, 1), (0.7, 2.5)])
+def test_intervals_of_small_counts_stay_near_the_counts(mean, size):
+    counts = size * np.random.default_rng(0).poisson(mean, 1100)
+    _, lower, upper = fitted(counts[:100], passes=1).forecast()
+    assert upper[0] <= 1.5 * counts[:100].max()
+    assert np.mean((lower <= counts[100:]) & (counts[100:] <= upper)) > 0.8
+
+
+def test_a_fully_trained_net_keeps_to_the_range_of_small_counts():
+    digits = "010021011120330200110111100100100001001100101110000101000202010221001010"
+    model = fitted([int(digit) for digit in digits], passes=None)
+    assert model.backtest_.forecasts.max() < 5
+    assert 1 <= model.forecast().upper[0] < 5
+
+
+def test_rare_zeros_do_not_stretch_the_interval_of_a_bent_series():
+    values = np.exp(noise(200))
+    values[[170, 190]] = 0
+    model = fitted(values, passes=1)
+    assert model._linear.scale.power == 0
+    assert 2 < model.forecast().upper[0] < 6
+
+
+def test_a_level_beyond_the_backtest_is_widened_or_refused():
+    values = seasonal(100)
+    values[85] += 10  # so that the backtest, and not the training, sets the width
+    model = fitted(values, passes=1)
+    usual, rare = (np.ptp(model.forecast(level=level)) for level in (20 / 21, 0.99))
+    assert rare > 1.4 * usual
+    with pytest.raises(InputError, match=r"needs 999 values.*0\.99 or less"):
+        model.forecast(level=0.999)
+
+
 def test_a_saved_model_forecasts_the_same(tmp_path):
     values, inputs = seasonal(120), noise(120, seed=1)
     model = fitted(values[:100], inputs[:100], horizon=np.int64(4), cell="gru", layers=2)

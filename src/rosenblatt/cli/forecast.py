@@ -101,6 +101,7 @@ def forecast(
     from rosenblatt.core.atomic import atomic_write
     from rosenblatt.pipeline.series import read_series
     from rosenblatt.recurrent.forecaster import RecurrentForecaster
+    from rosenblatt.recurrent.intervals import check_level
     from rosenblatt.recurrent.model import require_between
 
     require_between("--level", level, 0, 1)
@@ -118,6 +119,7 @@ def forecast(
 
     series = read_series(data, reading.options(), column, date, inputs or (), not no_dates)
     console.notes(series.notes)
+    check_level(level, series.values)
     season = season or (None if resume else series.season())
     model = RecurrentForecaster(
         **vars(net), horizon=horizon, season=season, random_state=seed, n_jobs=jobs

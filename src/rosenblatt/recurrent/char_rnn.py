@@ -55,6 +55,7 @@ class CharRNN(RecurrentModel):
     """
 
     kind: ClassVar[str] = "char_rnn"
+    _small_net: ClassVar[int] = 64
 
     lines: bool = False
     context: int | None = None
@@ -173,7 +174,7 @@ class CharRNN(RecurrentModel):
         session = Session(
             fingerprint(numbers), describe, report, checkpoint, checkpoint_every, resumed
         )
-        with torch_settings(thread_count(self.n_jobs), plan.seed):
+        with torch_settings(self._threads(shape.stack.hidden), plan.seed):
             net: TextNet = TextNet(shape).to(device)
             task = TextTask(net, numbers, held_out, opening_end)
             if earlier:
@@ -242,9 +243,11 @@ class CharRNN(RecurrentModel):
         from rosenblatt.recurrent.text_net import TextNet
 
         weights, text = self.weights_, self._joined(text)
+        # Readers add line ends, so those alone do not make a text familiar.
+        _count_unseen(self._alphabet.encode(text.replace("\n", "")), self._alphabet)
         numbers = self._after_opening(text)
         unseen = _count_unseen(numbers[self.context_ :], self._alphabet)
-        with torch_settings(thread_count(self.n_jobs)):
+        with torch_settings(self._threads(self.hidden_)):
             net = TextNet(self._shape).to(choose_device(self.device))
             net.set_weights(weights)
             nats = net.mean_surprise(numbers, net.opening_state)

@@ -1,9 +1,7 @@
 """Forecasts of a numeric series, with intervals and a backtest."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,9 +9,9 @@ import numpy as np
 from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.threads import thread_count
 from rosenblatt.files.model_file import Saved
 from rosenblatt.recurrent.backtest import assess, origins_of, training_points
+from rosenblatt.recurrent.intervals import check_level, error_scale, interval_reach
 from rosenblatt.recurrent.linear_path import LinearPath
 from rosenblatt.recurrent.model import RecurrentModel, require_between, require_whole
 from rosenblatt.recurrent.plan import Plan, Progress
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
 _RATE, _DECAY = 0.01, 0.1
-_SMALL_NET = 128  # up to this many units, a second thread only adds delay
 
 
 class Forecast(NamedTuple):
@@ -49,6 +46,7 @@ class RecurrentForecaster(RecurrentModel):
     """
 
     kind: ClassVar[str] = "forecaster"
+    _small_net: ClassVar[int] = 128
 
     horizon: int = 1
     season: int | None = None
@@ -79,9 +77,6 @@ class RecurrentForecaster(RecurrentModel):
         from rosenblatt.recurrent.network import Net, choose_device
 
         return Net(shape, int(self.horizon)).to(choose_device(self.device))
-
-    def _threads(self, hidden: int) -> int:
-        return 1 if self.n_jobs is None and hidden <= _SMALL_NET else thread_count(self.n_jobs)
 
     def fit(
         self,
@@ -152,6 +147,7 @@ class RecurrentForecaster(RecurrentModel):
 
         weights, values, inputs = self.weights_, self._values, self._inputs
         require_between("level", level, 0, 1)
+        check_level(level, values)
         if new_values is not None or new_inputs is not None:
             new_values, new_inputs = as_series(new_values, new_inputs)
             if new_inputs.shape[1] != inputs.shape[1]:
@@ -164,22 +160,12 @@ class RecurrentForecaster(RecurrentModel):
             net = self._net(self._stack(self.hidden_, inputs))
             net.set_weights(weights)
             middle = Prepared(self._linear, values, inputs).forecasts(net, len(values) - 1)[0]
-        reach = self._interval_reach(level)
-        scaled = np.stack([middle, middle - reach, middle + reach])
-        return Forecast(*_unscaled(scaled, self._linear, values))
-
-    def _interval_reach(self, level: float) -> Array:
-        """A quantile of the backtest's scaled errors at each step. A short backtest can be lucky,
-        so it is never less than training errors imply, nor than at an earlier step."""
-        scale, test = self._linear.scale, self.backtest_
-        reach = self._linear.errors * math.sqrt(math.pi / 2) * NormalDist().inv_cdf(0.5 + level / 2)
-        for step, misses in enumerate(
-            np.abs(scale.apply(test.actual) - scale.apply(test.forecasts)).T
-        ):
-            if len(known := misses[~np.isnan(misses)]):
-                share = min(1, level * (1 + 1 / len(known)))
-                reach[step] = max(reach[step], np.quantile(known, share))
-        return np.maximum.accumulate(reach)
+        value = _unscaled(middle, self._linear, values)
+        scale, errors = error_scale(self._linear, self._values, self._inputs)
+        reach = interval_reach(level, scale, errors, self.backtest_)
+        ends = scale.undo(scale.apply(value) + np.stack([-reach, reach]))
+        lower, upper = _floored(ends, self._linear, values)
+        return Forecast(value, lower, upper)
 
     def _saved(self) -> Saved:
         linear, arrays = self._linear.state()
@@ -213,8 +199,12 @@ class RecurrentForecaster(RecurrentModel):
 
 
 def _unscaled(scaled: Array, linear: LinearPath, history: Array) -> Array:
+    return _floored(linear.scale.undo(scaled), linear, history)
+
+
+def _floored(values: Array, linear: LinearPath, history: Array) -> Array:
     """Counts and prices, which have never been negative and behave accordingly, stay so."""
-    values, least = linear.scale.undo(scaled), np.nanmin(history)
+    least = np.nanmin(history)
     return (
         np.maximum(values, 0) if least == 0 or (least > 0 and linear.scale.power != 1) else values
     )

@@ -21,6 +21,7 @@ from rosenblatt.recurrent.shape import Weights, checked
 _POWERS = (1.0, 0.5, 0.0)
 _LAGS_WITHOUT_SEASON, _INPUT_TERMS, _HARMONICS = 24, 13, 12
 _BEND_PENALTY, _LEVEL_PENALTY = 4.0, 6.0
+_FEW_ZEROS = 0.05  # of the later half, since growth may well start from nothing
 _EXACT = 1e-12  # a mean squared error below this is rounding
 
 
@@ -118,7 +119,9 @@ class LinearPath:
             origins = origins[whole]
 
         candidates = []
-        for power in _POWERS if filled.min() >= 0 else _POWERS[:1]:
+        # A pile of zeros flatters any bend's likelihood, though the bend forecasts them badly.
+        may_bend = filled.min() >= 0 and (filled[len(filled) // 2 :] == 0).mean() <= _FEW_ZEROS
+        for power in _POWERS if may_bend else _POWERS[:1]:
             scale = Scale.of(values, power)
             series = scale.apply(filled)
             features = _features(series, inputs, origins, season, most)

@@ -11,6 +11,7 @@ import numpy as np
 
 from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.threads import thread_count
 from rosenblatt.files.model_file import Saved, read_model, write_model
 from rosenblatt.recurrent.session import is_checkpoint
 from rosenblatt.recurrent.shape import GATES, Cell, Weights
@@ -34,6 +35,7 @@ def require_between(name: str, value: Any, low: float, high: float = math.inf) -
 @dataclass(kw_only=True, eq=False)
 class RecurrentModel(ABC):
     kind: ClassVar[str]
+    _small_net: ClassVar[int]  # up to this many units, a second thread only adds delay
 
     cell: Cell = "lstm"
     hidden: int | None = None
@@ -70,6 +72,9 @@ class RecurrentModel(ABC):
         for name in ("passes", "seconds", "learning_rate"):
             if getattr(self, name) is not None:
                 require_between(name, getattr(self, name), 0)
+
+    def _threads(self, hidden: int) -> int:
+        return 1 if self.n_jobs is None and hidden <= self._small_net else thread_count(self.n_jobs)
 
     def _options(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in fields(self)}
