@@ -23,7 +23,7 @@ Label = Annotated[
     str | None, Option(metavar="COLUMN", help="The label column, by name or position from 1.")
 ]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
-Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="up to all cores")]
 Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
 Device = Annotated[str, Option(help="auto takes a GPU if there is one; or cpu, cuda, cuda:1, mps.")]
 CheckpointEvery = Annotated[

@@ -34,7 +34,8 @@ def _cells(source: Source, wanted: str | None) -> tuple[list[list[Any]], str | N
     if not names:
         raise InputError(f"{source.name} has no sheet {wanted!r}. It has {book.sheet_names}.")
     # The largest is the data; the others tend to be covers and notes.
-    sheet = max(map(book.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     above = [[""] * sheet.width] * (sheet.start[0] if sheet.start else 0)
     return above + sheet.to_python(), sheet.name if len(names) > 1 else None
 

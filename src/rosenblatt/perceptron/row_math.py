@@ -18,6 +18,7 @@ from rosenblatt.core.rows import Array, Csr
 Operation = Callable[..., Any]
 
 _ROWS_AHEAD = 8
+_WIDE = 256  # columns
 _BYTES_AHEAD = 4096  # of one row; the processor follows a longer one by itself
 
 
@@ -45,9 +46,10 @@ def _fetch(array: Array, start: int, length: int) -> None:
 
 def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array, units: int) -> None:
     width = rows.shape[1]
-    ahead = step + (_ROWS_AHEAD if width < 256 else 2)
+    ahead = step + (_ROWS_AHEAD if width < _WIDE else 2)
     if ahead < len(order):
-        _fetch(rows, order[ahead] * width, width if width <= 1024 else 256)
+        whole = width < _WIDE or (units == 1 and width <= 4 * _WIDE)
+        _fetch(rows, order[ahead] * width, width if whole else _WIDE if units == 1 else 1)
 
 
 def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array, units: int) -> None:
@@ -82,12 +84,17 @@ def _sparse_score(rows: Csr, row: int, weights: Array) -> tuple[float, float]:
     return total, square
 
 
-def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array, turn: int) -> Any:
-    last = len(scores) - 1
+def _dense_score_all(
+    rows: Array, row: int, weights: Array, scores: Array, turn: int, following: int
+) -> Any:
+    last, width = len(scores) - 1, rows.shape[1]
+    share = width // (last // 5 + 1)
     square = weights.dtype.type(0)
     # Five units share each load of the input. A short final group repeats the last unit.
     # Odd turns go backwards, and so begin with the weights that are still in the nearest cache.
     for group in range(last // 5 + 1):
+        if width >= _WIDE:  # a wide row that is fetched all at once stalls the arithmetic
+            _fetch(rows, following * width + group * share, share)
         a = 5 * (last // 5 - group if turn & 1 else group)
         b, c, d, e = min(a + 1, last), min(a + 2, last), min(a + 3, last), min(a + 4, last)
         sum_a = sum_b = sum_c = sum_d = sum_e = square = weights.dtype.type(0)
@@ -103,7 +110,9 @@ def _dense_score_all(rows: Array, row: int, weights: Array, scores: Array, turn:
     return square
 
 
-def _sparse_score_all(rows: Csr, row: int, weights: Array, scores: Array, turn: int) -> Any:
+def _sparse_score_all(
+    rows: Csr, row: int, weights: Array, scores: Array, turn: int, following: int
+) -> Any:
     units = uint64(len(scores))
     square = weights.dtype.type(0)
     for unit in range(units):

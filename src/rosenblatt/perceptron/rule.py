@@ -104,7 +104,8 @@ def learn_many_classes(
     """
     for step in range(len(order)):
         row = _visit(rows, labels, order, step, state)
-        square = score_all(rows, row, state.weights, scores, step)
+        following = order[min(step + 1, len(order) - 1)]
+        square = score_all(rows, row, state.weights, scores, step, following)
         label = labels[row]
         own = scores[label] + state.bias[label]
         rival, best = 0, -math.inf
