@@ -30,7 +30,8 @@ def _score_one_unit(rows: Rows, weights: Array, bias: Array, start: int, out: Ar
 def _score_many_units(rows: Rows, weights: Array, bias: Array, start: int, out: Array) -> bool:
     finite = True
     for step in range(len(out)):
-        score_all(rows, start + step, weights, out[step], step, start + step + 1)
+        following = start + min(step + 1, len(out) - 1)
+        score_all(rows, start + step, weights, out[step], step, following)
         for unit in range(len(bias)):
             out[step, unit] += bias[unit]
             finite &= math.isfinite(out[step, unit])

@@ -44,7 +44,15 @@ def _fetch(array: Array, start: int, length: int) -> None:
     prefetch(array, last)
 
 
-def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array, units: int) -> None:
+@jit(helper=True)
+def _fetch_four(weights: Array, columns: Array, entry: int, units: int) -> None:
+    line = CACHE_LINE // weights.itemsize
+    for offset in range(0, units + line - 1, line):
+        for step in range(4):
+            prefetch(weights, columns[uint64(entry + step)] * len(weights) + min(offset, units - 1))
+
+
+def _dense_look_ahead(rows: Array, order: Array, step: int, units: int) -> None:
     width = rows.shape[1]
     ahead = step + (_ROWS_AHEAD if width < _WIDE else 2)
     if ahead < len(order):
@@ -52,7 +60,7 @@ def _dense_look_ahead(rows: Array, order: Array, step: int, weights: Array, unit
         _fetch(rows, order[ahead] * width, width if whole else _WIDE if units == 1 else 1)
 
 
-def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array, units: int) -> None:
+def _sparse_look_ahead(rows: Csr, order: Array, step: int, units: int) -> None:
     if step + 2 * _ROWS_AHEAD >= len(order):
         return
     prefetch(rows.starts, order[step + 2 * _ROWS_AHEAD])
@@ -60,10 +68,6 @@ def _sparse_look_ahead(rows: Csr, order: Array, step: int, weights: Array, units
     start, stop = rows.starts[row], rows.starts[row + 1]
     _fetch(rows.columns, start, stop - start)
     _fetch(rows.values, start, stop - start)
-    row = order[step + 1]
-    if units > 1:
-        for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
-            _fetch(weights, rows.columns[entry] * len(weights), units)
 
 
 def _dense_score(rows: Array, row: int, weights: Array) -> tuple[float, float]:
@@ -113,24 +117,35 @@ def _dense_score_all(
 def _sparse_score_all(
     rows: Csr, row: int, weights: Array, scores: Array, turn: int, following: int
 ) -> Any:
-    units = uint64(len(scores))
-    square = weights.dtype.type(0)
+    units, height = uint64(len(scores)), len(weights)
+    square = zero = weights.dtype.type(0)
     for unit in range(units):
         scores[unit] = 0
     entry, stop = rows.starts[row], rows.starts[row + 1]
+    coming, last_coming = rows.starts[following], rows.starts[following + 1]
     # Four entries share each load of the scores. A short final group is padded with zeros.
+    # The following row's weights are fetched at the same pace, so that the waits overlap the work.
     while entry < stop:
-        zero = weights.dtype.type(0)
-        p, a = rows.values[entry], rows.columns[entry]
-        q, b = (rows.values[entry + 1], rows.columns[entry + 1]) if entry + 1 < stop else (zero, a)
-        r, c = (rows.values[entry + 2], rows.columns[entry + 2]) if entry + 2 < stop else (zero, a)
-        s, d = (rows.values[entry + 3], rows.columns[entry + 3]) if entry + 3 < stop else (zero, a)
+        if coming + 4 <= last_coming:
+            _fetch_four(weights, rows.columns, coming, len(scores))
+            coming += 4
+        at = uint64(entry)
+        p, a = rows.values[at], rows.columns[at]
+        q, b, r, c, s, d = zero, a, zero, a, zero, a
+        if entry + 1 < stop:
+            q, b = rows.values[at + uint64(1)], rows.columns[at + uint64(1)]
+        if entry + 2 < stop:
+            r, c = rows.values[at + uint64(2)], rows.columns[at + uint64(2)]
+        if entry + 3 < stop:
+            s, d = rows.values[at + uint64(3)], rows.columns[at + uint64(3)]
         square += p * p + q * q + r * r + s * s
         for unit in range(units):
             scores[unit] += (p * weights[unit, a] + q * weights[unit, b]) + (
                 r * weights[unit, c] + s * weights[unit, d]
             )
         entry += 4
+    for late in range(coming, last_coming):
+        _fetch(weights, rows.columns[late] * height, len(scores))
     return square
 
 
