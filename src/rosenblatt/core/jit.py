@@ -38,6 +38,9 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # The base class first imports the whole compiler (0.3 s), which cached code never calls.
         compiled = self._load_overload(signature, target_context)
+        # Processes that save at the same moment can leave one signature's code under another.
+        if compiled is not None and compiled.signature.args != tuple(signature):
+            compiled = None
         if compiled is None:
             logging.getLogger(__name__).info("compiling %s", self._py_func.__name__)
         return compiled
