@@ -219,7 +219,8 @@ def test_names_cannot_control_the_terminal(run):
 
 
 def test_arrays_print_like_files():
-    data = ExactData.from_arrays("XOR", *XOR, ["off", "on"], ["p", "q"])
+    X, y, rows = np.array(XOR[0], float), np.array(XOR[1]), np.arange(4)
+    data = ExactData(X, y, ["off", "on"], ["p", "q"], ["XOR"], 0 * rows, rows + 1)
     assert "line 2  on     w[q] + b > 0" in "\n".join(proof_lines(check_separability(*XOR), data))
 
 

@@ -13,6 +13,7 @@ from rosenblatt.cli.console import Console, printable, table
 from rosenblatt.cli.options import Jobs, ModelFile, Reading, Seed, with_groups
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.wording import counted
 
 memory = Typer(no_args_is_help=True, help="Store pictures or rows, and recall them from a part.")
 
@@ -97,7 +98,7 @@ def store(
     names, count = patterns.names, len(patterns.names)
     unstable = [name for name, stable in zip(names, net.stable_, strict=True) if not stable]
     repeats = [names[at] for at in net.repeats_]
-    stored = f"{count:,} pattern{'s' * (count > 1)} of {net.n_units_:,} units"
+    stored = f"{counted(count, 'pattern')} of {net.n_units_:,} units"
     lines = [f"Stored {stored} by the {rule} rule."]
     if unstable:
         lines.append(f"Not stable, so they cannot be recalled: {listed(unstable, _MOST_SHOWN)}.")

@@ -10,6 +10,7 @@ from scipy import sparse
 from rosenblatt.cli.console import table
 from rosenblatt.cli.proof_facts import directions_of
 from rosenblatt.core.rows import Array
+from rosenblatt.core.wording import counted
 from rosenblatt.features.products import Products
 from rosenblatt.pipeline.exact import ExactData
 from rosenblatt.proofs import Separability, Separation
@@ -45,10 +46,6 @@ def wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, 96, break_long_words=False, break_on_hyphens=False)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _margin(value: float | None) -> str:
     return f"{value:.4g}"
 
@@ -72,7 +69,7 @@ def _separable(result: Separability, data: ExactData) -> Iterator[str]:
     assert result.margin is not None
     assert result.mistake_bound is not None
     origin = "" if result.fit_intercept else " without a bias"
-    rows = _count(len(data.labels), "row")
+    rows = counted(len(data.labels), "row")
     moved = " under every move" if _is_summed(result) else ""
     yield f"Separable{origin}: weights get all {rows} right{moved}, with none on the plane.\n"
     found, widest = _margin(result.margin), _margin(result.margin_upper_bound)
@@ -199,12 +196,12 @@ def _inequality(data: ExactData, row: sparse.csr_array, own: int, rival: int, bi
 
 
 def _repair(repair: Repair, data: ExactData) -> Iterator[str]:
-    yield f"Removing {_count(len(repair.rows), 'row')} makes the rest separable:"
+    yield f"Removing {counted(len(repair.rows), 'row')} makes the rest separable:"
     yield from _places(data, repair.rows)
     if repair.lower_bound == len(repair.rows):
         yield "No smaller repair exists."
     else:
-        proof = f"{_count(repair.lower_bound, 'conflict')} with no row in common"
+        proof = f"{counted(repair.lower_bound, 'conflict')} with no row in common"
         yield f"Any repair removes at least {repair.lower_bound:,}: one from each of {proof}."
     if not repair.finished:
         yield "The time limit cut the search short. A longer --time-limit may narrow the gap."

@@ -14,6 +14,7 @@ from rosenblatt.cli.learners import LearnerChoice
 from rosenblatt.cli.options import CheckpointEvery, Columns, Data, HandMade, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.wording import counted
 
 if TYPE_CHECKING:
     from rosenblatt.pipeline.model import Model
@@ -43,26 +44,22 @@ def facts_of(model: "Model") -> dict[str, Any]:
     }
 
 
-def _counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def summary(facts: dict[str, Any]) -> Iterator[str]:
     from rosenblatt.features.columns import listed
 
-    rows = f"{_counted(facts['rows'], 'row')}, " if "rows" in facts else ""
-    features = _counted(facts["features"], "feature")
-    shards = f", in {_counted(facts['shards'], 'shard')}" if "shards" in facts else ""
+    rows = f"{counted(facts['rows'], 'row')}, " if "rows" in facts else ""
+    features = counted(facts["features"], "feature")
+    shards = f", in {counted(facts['shards'], 'shard')}" if "shards" in facts else ""
     yield f"Learned from {rows}{features}{shards}. Classes: {listed(facts['classes'], 6)}."
-    passes = _counted(facts["passes"], "pass", "passes")
-    mistakes = _counted(facts["mistakes"], "mistake")
+    passes = counted(facts["passes"], "pass", "passes")
+    mistakes = counted(facts["mistakes"], "mistake")
     reason = _STOPS[facts["stop_reason"]]
     if facts["model"] == "mlp" and facts["converged"]:
         reason = "every training row is right"
     yield f"Stopped after {passes} and {mistakes}: {reason}."
     if held := facts.get("held_out"):
         yield (
-            f"Accuracy on {_counted(held['rows'], 'held-out row')}: {held['accuracy']:.1%} "
+            f"Accuracy on {counted(held['rows'], 'held-out row')}: {held['accuracy']:.1%} "
             f"(always the commonest class: {held['baseline']:.1%})."
         )
 

@@ -24,5 +24,6 @@ MODELS = {
 
 
 def resolve(home: str) -> Any:
+    """Import "module:name" from this package."""
     module, name = home.split(":")
     return getattr(import_module(f"rosenblatt.{module}"), name)

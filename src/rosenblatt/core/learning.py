@@ -74,3 +74,9 @@ def hold_out(labels: Array, seed: int) -> Array:
     every = round(1 / HELD_OUT_SHARE)
     held[order[rank % every == every - 1]] = True
     return held
+
+
+def balancing_weights(class_totals: Array) -> Array:
+    """For each class, the factor that makes all the classes' totals equal."""
+    weights: Array = class_totals.mean() / np.where(class_totals > 0, class_totals, 1)
+    return weights

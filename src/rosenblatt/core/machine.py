@@ -20,16 +20,20 @@ def aligned_zeros(rows: int, columns: int, dtype: np.dtype[Any], order: Any) -> 
     return np.ndarray((rows, columns), dtype, memory, -memory.ctypes.data % CACHE_LINE, order=order)
 
 
+def emit_prefetch(builder: Any, item: Any, to_write: bool) -> None:
+    keep_close, is_data = 3, 1
+    flags = map(cgutils.int32_t, (int(to_write), keep_close, is_data))
+    operands = [builder.bitcast(item, cgutils.voidptr_t), *flags]
+    kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start loading the item at `position` in memory order. One out of range is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         items = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(items, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read, keep_close, data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        builder.call(function, [address, read, keep_close, data])
+        emit_prefetch(builder, builder.gep(items, [args[1]]), to_write=False)
 
     return types.void(array, types.int64), emit

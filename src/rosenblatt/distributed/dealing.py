@@ -8,7 +8,7 @@ import math
 import numpy as np
 from distributed import Client
 
-from rosenblatt.core.rows import Array, Batch, take_rows
+from rosenblatt.core.rows import Array, take_batch
 from rosenblatt.distributed.cluster import Future, submit
 from rosenblatt.distributed.reading import Shard
 from rosenblatt.pipeline.store import Window, concatenate
@@ -30,10 +30,7 @@ def is_split_by_label(class_counts: Array) -> bool:
 
 
 def rows_of(window: Window, chosen: Array) -> Window:
-    batch = window.batch
-    importance = None if batch.importance is None else batch.importance[chosen]
-    taken = Batch(take_rows(batch.rows, chosen), batch.n_columns, batch.labels[chosen], importance)
-    return Window(taken, window.held[chosen])
+    return Window(take_batch(window.batch, chosen), window.held[chosen])
 
 
 def together(*shards: Shard) -> Shard:

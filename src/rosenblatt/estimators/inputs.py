@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from rosenblatt.core.arrays import as_rows, is_scorable, number_labels
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import balancing_weights
 from rosenblatt.core.rows import Array, Rows, read_only
 
 _PLAIN = (np.ndarray, np.memmap, scipy.sparse.csr_matrix, scipy.sparse.csr_array)
@@ -75,7 +76,7 @@ def checked_importance(
         importance *= np.array([class_weight.get(name, 1.0) for name in classes.tolist()])[labels]
     elif class_weight == "balanced":
         totals = np.bincount(labels, importance, len(classes))
-        importance *= totals.mean() / np.where(totals > 0, totals, 1)[labels]
+        importance *= balancing_weights(totals)[labels]
     elif class_weight is not None:
         raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
     if not (np.isfinite(importance).all() and importance.min() >= 0):

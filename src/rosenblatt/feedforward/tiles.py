@@ -39,20 +39,12 @@ def _address(context: Any, builder: Any, kind: Any, matrix: Any, *indices: Any) 
     return item
 
 
-def _hint(builder: Any, item: Any, to_write: bool) -> None:
-    keep_close, is_data = 3, 1
-    flags = map(cgutils.int32_t, (int(to_write), keep_close, is_data))
-    operands = [builder.bitcast(item, cgutils.voidptr_t), *flags]
-    kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def reserve(_: Any, place: Any) -> Any:
     """Start taking the line at (array, position) from the other cores, so a write need not wait."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _hint(builder, _address(context, builder, place, args[0]), to_write=True)
+        machine.emit_prefetch(builder, _address(context, builder, place, args[0]), to_write=True)
 
     return types.void(place), emit
 
@@ -95,7 +87,7 @@ def _emit_tile(context: Any, builder: Any, kinds: Any, args: Any, lanes: int) ->
         with builder.if_then(cgutils.is_null(builder, builder.urem(loop.index, every))):
             for later in ahead:
                 item = _address(context, builder, *later, builder.udiv(loop.index, every))
-                _hint(builder, item, to_write=False)
+                machine.emit_prefetch(builder, item, to_write=False)
         factors = builder.load(builder.bitcast(right(loop.index), vector.as_pointer()), align=4)
         for row, total in zip(rows, sums, strict=True):
             item = builder.load(left(row, loop.index))

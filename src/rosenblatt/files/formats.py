@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from rosenblatt.core.errors import InputError
+from rosenblatt.core.kinds import resolve
 from rosenblatt.core.spellings import TEXT_NAMES, name_key
 from rosenblatt.files.chunks import Chunk, Parse, ReadOptions, TableChunk
 from rosenblatt.files.sources import Source
@@ -14,14 +14,14 @@ from rosenblatt.files.text_blocks import text_blocks
 
 # Imported on demand: each reader brings its own library.
 _READERS = {
-    "csv": ("delimited", "delimited_chunks"),
-    "tsv": ("delimited", "delimited_chunks"),
-    "xlsx": ("sheets", "sheet_chunks"),
-    "parquet": ("typed", "parquet_chunks"),
-    "jsonl": ("typed", "json_chunks"),
-    "svmlight": ("svmlight", "svmlight_chunks"),
-    "vw": ("vowpal", "vowpal_chunks"),
-    "fasttext": ("fasttext", "fasttext_chunks"),
+    "csv": "files.delimited:delimited_chunks",
+    "tsv": "files.delimited:delimited_chunks",
+    "xlsx": "files.sheets:sheet_chunks",
+    "parquet": "files.typed:parquet_chunks",
+    "jsonl": "files.typed:json_chunks",
+    "svmlight": "files.svmlight:svmlight_chunks",
+    "vw": "files.vowpal:vowpal_chunks",
+    "fasttext": "files.fasttext:fasttext_chunks",
 }
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _SUFFIXES = {"svm": "svmlight", "svmlight": "svmlight", "libsvm": "svmlight", "vw": "vw"}
@@ -37,10 +37,10 @@ def _is_vowpal(lines: list[str]) -> bool:
     """Tells `1 |a x y` from a table that bars separate, whose lines all have as many."""
     if len({line.count("|") for line in lines}) > 1:
         return True
-    heads = [line.partition("|")[0] for line in lines]
-    if not all(re.fullmatch(r"\s*(?:[-+.\d]+(?:\s+\S+)*\s*|'\S*)?", head) for head in heads[:1]):
+    head, _, rest = lines[0].partition("|")
+    if not re.fullmatch(r"\s*(?:[-+.\d]+(?:\s+\S+)*\s*|'\S*)?", head):
         named = re.search(r"\|\w+ \w|\| \S+ \S|\w:[-.\d]", lines[0])  # named labels, or a header
-        return bool(named) and heads[0].endswith(" ") and " | " not in lines[0].partition("|")[2]
+        return bool(named) and head.endswith(" ") and " | " not in rest
     return not all(re.fullmatch(r"[^|]*(?:\| *\S* *){2,}", line) for line in lines)
 
 
@@ -49,9 +49,7 @@ def _is_table(lines: list[str], options: ReadOptions) -> bool:
     known = {name_key(name) for name in (*options.expected_names, *options.expected_labels)}
     cells = [[name_key(cell.strip(' "')) for cell in re.split("[,;\t]", line)] for line in lines]
     if options.expected_format != "fasttext":
-        return any(
-            len(row) > 1 and "\t" not in line for row, line in zip(cells[:1], lines, strict=False)
-        )
+        return bool(lines) and len(cells[0]) > 1 and "\t" not in lines[0]
     named = bool(cells) and bool(
         set(cells[0]) & {*map(name_key, options.expected_names), *TEXT_NAMES}
     )
@@ -102,8 +100,7 @@ def read_chunks(sources: Sequence[Source], options: ReadOptions) -> Iterator[Par
         )
     total, done = max(1, sum(source.size for source in sources)), 0
     for source in sources:
-        module, function = _READERS[options.format or detect_format(source, options)]
-        reader = getattr(import_module(f"rosenblatt.files.{module}"), function)
+        reader = resolve(_READERS[options.format or detect_format(source, options)])
         for parse in reader(source, options):
             yield partial(_finished, parse, done / total, source.size / total, options)
         done += source.size

@@ -138,10 +138,11 @@ def note_long_number(out: Parsed, noted: int, entry: int, start: Any, stop: Any)
     return noted + 1
 
 
-def round_long_numbers(data: Array, out: Parsed, noted: int) -> tuple[Array, Array]:
-    """The entries that were noted, and their correctly rounded values."""
-    entries, starts, stops = np.ascontiguousarray(out.long_numbers[:noted].T, np.int64)
-    return entries, Spans(data, starts, stops).strings().cast(pa.float64()).to_numpy()
+def round_long_numbers(data: Array, out: Parsed, noted: int) -> None:
+    """Give the entries that were noted their correctly rounded values."""
+    if noted:
+        entries, starts, stops = np.ascontiguousarray(out.long_numbers[:noted].T, np.int64)
+        out.values[entries] = Spans(data, starts, stops).strings().cast(pa.float64()).to_numpy()
 
 
 class Lines(NamedTuple):

@@ -128,9 +128,7 @@ def _parse_block(
     data = np.frombuffer(block.data, np.uint8)
     out = scanning.buffers(block, len(data) // 3 + 1, options.dtype)  # "1: " is the shortest
     entries, noted, ascending = _parse(data, out, unlabelled)
-    if noted:
-        positions, numbers = scanning.round_long_numbers(data, out, noted)
-        out.values[positions] = numbers
+    scanning.round_long_numbers(data, out, noted)
     lines = scanning.collect(source, block, out, _FAULTS, options)
     keys = out.keys[:entries]
     chunk = TermChunk(

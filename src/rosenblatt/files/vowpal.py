@@ -179,9 +179,7 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
     names = _Names(tag_starts, tag_stops, *bounds)
     entries, noted, space_count = _parse(data, out, names, not options.labels_optional)
     spaces = Spans(data, *np.ascontiguousarray(names.spaces[:space_count].T, np.int64))
-    if noted:
-        positions, numbers = scanning.round_long_numbers(data, out, noted)
-        out.values[positions] = numbers
+    scanning.round_long_numbers(data, out, noted)
     lines = scanning.collect(source, block, out, _FAULTS, options)
     spell = partial(_spell, data, names.entries, spaces)
     return TermChunk(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -37,15 +37,6 @@ class ExactData:
     lines: Array
     columns: Sequence[Column] = ()  # what each column of a table was taken for
     notes: Sequence[str] = ()  # how the files became these numbers
-
-    @classmethod
-    def from_arrays(
-        cls, name: str, X: Any, labels: Any, classes: Sequence[str], feature_names: Sequence[str]
-    ) -> Self:
-        """As if read from a file called `name`, with no header."""
-        rows = np.arange(len(labels))
-        X, labels = np.asarray(X, np.float64), np.asarray(labels, np.intp)
-        return cls(X, labels, list(classes), list(feature_names), [name], 0 * rows, rows + 1)
 
     def place(self, row: int) -> str:
         return place(self.sources[self.source_numbers[row]], self.lines[row])

@@ -11,7 +11,7 @@ import numpy as np
 
 from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.learning import Learner, hold_out
+from rosenblatt.core.learning import Learner, balancing_weights, hold_out
 from rosenblatt.core.rows import Array, Batch, take_batch
 from rosenblatt.files.sources import open_sources
 from rosenblatt.pipeline import store as storage
@@ -47,7 +47,7 @@ def _differ(first: Array, later: Array) -> bool:
 def balanced(window: Window, class_totals: Array) -> Window:
     """The window with its rows weighted so that every class counts the same."""
     batch = window.batch
-    balance = (class_totals.mean() / np.where(class_totals > 0, class_totals, 1))[batch.labels]
+    balance = balancing_weights(class_totals)[batch.labels]
     importance = balance if batch.importance is None else balance * batch.importance
     return window._replace(batch=replace(batch, importance=importance))
 

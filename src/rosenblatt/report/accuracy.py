@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.core.rows import Array
+from rosenblatt.core.wording import counted
 from rosenblatt.pipeline.explaining import feature_names, plane_of
 from rosenblatt.report.findings import Findings
 from rosenblatt.report.markup import (
     Html,
     chips,
-    counted,
     figure,
     folded,
     joined,

@@ -62,10 +62,6 @@ def long_table(
     return joined(table(header, rows[:shown], left), rest)
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def figure(value: float, digits: int = 3) -> str:
     """A number for reading: a few significant digits, and no exponent unless it is extreme."""
     return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e12 else f"{value + 0:.{digits}g}"

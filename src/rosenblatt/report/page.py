@@ -7,11 +7,12 @@ from importlib.resources import files
 from string import Template
 
 from rosenblatt import __version__
+from rosenblatt.core.wording import counted
 from rosenblatt.features.columns import listed
 from rosenblatt.report.accuracy import accuracy, features
 from rosenblatt.report.advice import next_steps
 from rosenblatt.report.findings import Findings, Replay
-from rosenblatt.report.markup import counted, joined, name, tag
+from rosenblatt.report.markup import joined, name, tag
 from rosenblatt.report.replay import introduction, sampling, scene
 from rosenblatt.report.verdict import headline, verdict
 

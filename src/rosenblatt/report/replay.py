@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.core.wording import counted
 from rosenblatt.perceptron.geometry_regions import region_faces
 from rosenblatt.report.findings import Findings, Replay
-from rosenblatt.report.markup import Html, counted, figure, joined, name, shortened, tag
+from rosenblatt.report.markup import Html, figure, joined, name, shortened, tag
 from rosenblatt.report.study import Study
 
 

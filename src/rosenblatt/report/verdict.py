@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.core.rows import Array
+from rosenblatt.core.wording import counted
 from rosenblatt.report.findings import Findings, conflict_classes
 from rosenblatt.report.markup import (
     Html,
     chips,
-    counted,
     figure,
     folded,
     joined,

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.report.markup import counted, figure
+from rosenblatt.core.wording import counted
+from rosenblatt.report.markup import figure
 from rosenblatt.report.plots import style
 from rosenblatt.report.plots.style import GENEROUS, INK
 from rosenblatt.report.study import Study
