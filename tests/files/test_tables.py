@@ -245,6 +245,11 @@ def test_refusals(read, content, cause):
         read(content)
 
 
+def test_too_many_classes_are_refused(read):
+    with pytest.raises(InputError, match="limit of 20,000 classes"):
+        read("x,label\n" + "".join(f"{n % 7},c{n}\n" for n in range(20_001)))
+
+
 def test_an_endless_line_is_refused(read, monkeypatch):
     monkeypatch.setattr(text_blocks, "BLOCK_SIZE", 1000)
     monkeypatch.setattr(text_blocks, "MAX_LINE", 5000)
