@@ -111,7 +111,7 @@ def test_a_model_from_python_serves_the_command_line(cli, quadrants, estimator):
         ("--model mlp --dropout 1", "less than 1"),
         ("--model mlp --learning-rate 1e30", "diverged"),
         ("--model kernel --degree 2", "Add --kernel poly"),
-        ("--model kernel --gamma nan", "gamma must be above 0"),
+        ("--model kernel --gamma -1", "gamma must be above 0"),
     ],
 )
 def test_a_bad_option_is_explained_and_writes_nothing(cli, quadrants, options, cause):

@@ -1,17 +1,17 @@
 """The `rosenblatt` program. Verbs import their libraries when they run, so `--help` is quick."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from rosenblatt import __version__
+from rosenblatt.cli.commands import group_of
 from rosenblatt.cli.console import warn
-from rosenblatt.cli.options import with_groups
 from rosenblatt.core.errors import InputError
 
 VERBS = (
@@ -27,48 +27,34 @@ VERBS = (
     "forecast",
     "memory",
 )
+_SUMMARY = "Can a linear threshold unit learn this data? Train one, or prove that none can."
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"rosenblatt {__version__}")
-        raise typer.Exit
-
-
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Can a linear threshold unit learn this data? Train one, or prove that none can."""
-
-
-def _app(verbs: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(
-        callback=_program,
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for verb in verbs:
-        command = getattr(import_module(f"rosenblatt.cli.{verb}"), verb)
-        if isinstance(command, typer.Typer):  # a verb with verbs of its own
-            app.add_typer(command, name=verb)
-        else:
-            app.command()(with_groups(command))
-    return app
+def _program(verbs: Sequence[str]) -> click.Group:
+    commands = (getattr(import_module(f"rosenblatt.cli.{verb}"), verb) for verb in verbs)
+    program = group_of("rosenblatt", commands, _SUMMARY)
+    program.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    return click.version_option(__version__, message="%(prog)s %(version)s")(program)
 
 
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit code."""
     named = [verb for verb in arguments[:1] if verb in VERBS]  # the rest need not be set up
     try:
-        _app(named or VERBS)(arguments, prog_name="rosenblatt")
-    except SystemExit as stop:
-        is_pipe_closed = isinstance(stop.__context__, BrokenPipeError)  # for which Typer gives 1
-        return 141 if is_pipe_closed else int(stop.code or 0)
+        program = _program(named or VERBS)
+        with program.make_context("rosenblatt", list(arguments)) as context:
+            program.invoke(context)
+        sys.stdout.flush()
+        return 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.show()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as the docs of `signal` advise, since Python flushes again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, ModuleNotFoundError) as error:
         warn(f"Error: {error}")
     except OSError as error:

@@ -7,8 +7,9 @@ from pathlib import Path
 from threading import Timer
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from click.exceptions import Exit
 
+from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import UNDECIDED, Console
 from rosenblatt.cli.options import Columns, Data, HandMade, Jobs, Reading
 from rosenblatt.cli.outputs import check_output
@@ -95,16 +96,19 @@ def check(
         Path | None, Option(metavar="FILE", help="Save the proof, for `rosenblatt verify`.")
     ] = None,
     repair: Annotated[
-        bool, Option("--repair", help="Find a few rows whose removal makes the rest separable.")
+        bool, Option(help="Find a few rows whose removal makes the rest separable.")
     ] = False,
     logistic: Annotated[
-        bool, Option("--logistic", help="Find the infinite coefficients of a logistic regression.")
+        bool, Option(help="Find the infinite coefficients of a logistic regression.")
     ] = False,
     find_order: Annotated[
-        bool, Option("--find-order", help="Find the least order of products that separates.")
+        bool, Option(help="Find the least order of products that separates.")
     ] = False,
     bias: Annotated[
-        bool, Option("--bias/--no-bias", help="Without one, the plane passes through the origin.")
+        bool,
+        Option(
+            flags=["--bias/--no-bias"], help="Without one, the plane passes through the origin."
+        ),
     ] = True,
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Stop undecided after this long; inf for never.")

@@ -8,10 +8,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from typer import Option
-
+from rosenblatt.cli.commands import Option
 from rosenblatt.core.progress import Progress, unwatched
 
 # Control characters could move the cursor or retitle the window; bidi marks reorder the line.
@@ -51,8 +50,11 @@ class _CompileNotice(logging.Handler):
 
 @dataclass(frozen=True)
 class Console:
-    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False
-    quiet: Annotated[bool, Option("--quiet", "-q", help="No progress and no notes.")] = False
+    heading: ClassVar = "Printing"
+    as_json: Annotated[bool, Option(flags=["--json"], help="Print the result as JSON.")] = False
+    quiet: Annotated[bool, Option(flags=["--quiet", "-q"], help="No progress and no notes.")] = (
+        False
+    )
 
     def __post_init__(self) -> None:
         compiler = logging.getLogger("rosenblatt.core.jit")

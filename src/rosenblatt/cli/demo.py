@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from typer import Exit
+from click.exceptions import Exit
 
 from rosenblatt.cli.console import warn
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
+from rosenblatt.cli.commands import Argument, Option
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import CheckpointEvery, Jobs, NetOptions, Reading, Seed
 from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
@@ -60,7 +59,7 @@ def _lines(
 
 
 def forecast(
-    data: Annotated[str, Argument(metavar="SERIES", help="A table, or - for stdin.")],
+    data: Annotated[str, Argument("SERIES", "A table, or - for stdin.")],
     net: NetOptions,
     reading: Reading,
     console: Console,
@@ -71,9 +70,7 @@ def forecast(
     date: Annotated[
         str | None, Option(metavar="COLUMN", help="The times.", show_default="the first dates")
     ] = None,
-    no_dates: Annotated[
-        bool, Option("--no-dates", help="Take the rows as even steps, oldest first.")
-    ] = False,
+    no_dates: Annotated[bool, Option(help="Take the rows as even steps, oldest first.")] = False,
     inputs: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Numbers whose past may help.")
     ] = None,
@@ -83,7 +80,7 @@ def forecast(
     level: Annotated[float, Option(help="How often an interval should hold its outcome.")] = 0.9,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="CSV", help="Write the forecast; - for stdout."),
+        Option(flags=["--output", "-o"], metavar="CSV", help="Write the forecast; - for stdout."),
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a PNG, SVG or PDF.")] = None,
     save: Annotated[

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
+from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import ModelFile
 from rosenblatt.cli.train import facts_of, summary

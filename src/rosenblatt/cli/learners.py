@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 
-from typer import Option
-
+from rosenblatt.cli.commands import Option
 from rosenblatt.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,16 +21,17 @@ _OPTIONS = {
 class LearnerChoice:
     """Every default is None or False, so that `--resume` can tell what the user typed."""
 
+    heading: ClassVar = "The learner"
     model: Annotated[
         Literal["perceptron", "kernel", "mlp"] | None,
         Option(help="A plane, a kernel perceptron or a network.", show_default="perceptron"),
     ] = None
     classic: Annotated[
-        bool, Option("--classic", help="The textbook rule, on unscaled numbers in file order.")
+        bool, Option(help="The textbook rule, on unscaled numbers in file order.")
     ] = False
     margin: Annotated[
         float | None,
-        Option(min=0, max=1e6, help="In squared row lengths.", show_default="3; kernel 1"),
+        Option(min=0, max=10**6, help="In squared row lengths.", show_default="3; kernel 1"),
     ] = None
     kernel: Annotated[
         Literal["rbf", "poly"] | None, Option(help="kernel: its kind.", show_default="rbf")

@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
-
+from rosenblatt.cli.commands import Argument, Option, group_of
 from rosenblatt.cli.console import Console, table
-from rosenblatt.cli.options import Jobs, ModelFile, Reading, Seed, with_groups
+from rosenblatt.cli.options import Jobs, ModelFile, Reading, Seed
 from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.wording import counted, listed
-
-memory = Typer(no_args_is_help=True, help="Store pictures or rows, and recall them from a part.")
 
 _MOST_SHOWN = 20
 _OUTCOMES = {
@@ -42,13 +39,11 @@ def _refuse_options(kind: str, **options: Any) -> None:
         raise InputError(f"--{name} is only for {kind}.")
 
 
-@memory.command()
-@with_groups
 def store(
-    files: Annotated[
-        list[str], Argument(metavar="FILES...", help="Pictures, or tables with a pattern a row.")
+    files: Annotated[list[str], Argument("FILES...", "Pictures, or tables with a pattern a row.")],
+    output: Annotated[
+        Path, Option(flags=["--output", "-o"], metavar="MODEL", help="The file to write.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     reading: Reading,
     console: Console,
     rule: Annotated[
@@ -159,19 +154,20 @@ def _summary(records: list[dict[str, Any]]) -> Iterator[str]:
         )
 
 
-@memory.command()
-@with_groups
 def recall(
     model: ModelFile,
     cues: Annotated[
         list[str],
-        Argument(metavar="CUE...", help="Noisy or partial. Transparent, blank or ? is unknown."),
+        Argument("CUE...", "Noisy or partial. Transparent, blank or ? is unknown."),
     ],
     reading: Reading,
     console: Console,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A picture, a folder for several, a CSV, or - for stdout."),
+        Option(
+            flags=["--output", "-o"],
+            help="A picture, a folder for several, a CSV, or - for stdout.",
+        ),
     ] = None,
     mask: Annotated[
         Path | None, Option(metavar="PICTURE", help="White where the cues are unknown.")
@@ -179,7 +175,7 @@ def recall(
     clamp: Annotated[
         bool | None,
         Option(
-            "--clamp/--no-clamp",
+            flags=["--clamp/--no-clamp"],
             help="Keep what is known fixed.",
             show_default="in cues that are partly unknown",
         ),
@@ -189,12 +185,12 @@ def recall(
         Option(help="The order in which units are updated."),
     ] = "strongest",
     temperature: Annotated[float, Option(min=0, help="Above 0, updates are noisy.")] = 0,
-    anneal: Annotated[bool, Option("--anneal", help="Cool to 0, and then settle.")] = False,
+    anneal: Annotated[bool, Option(help="Cool to 0, and then settle.")] = False,
     sweeps: Annotated[
         int | None,
         Option(min=0, help="Updates of each unit.", show_default="until settled; 100 if noisy"),
     ] = None,
-    trace: Annotated[bool, Option("--trace", help="Give the energy after each sweep.")] = False,
+    trace: Annotated[bool, Option(help="Give the energy after each sweep.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
 ) -> None:
@@ -241,3 +237,6 @@ def recall(
     else:
         facts = {"cues": records, "output": output and str(output), "notes": given.notes}
         console.result(facts, [*_summary(records), *([f"Wrote {output}."] if output else [])])
+
+
+memory = group_of("memory", [store, recall], "Store pictures or rows, and recall them from a part.")

@@ -1,24 +1,21 @@
 """The options that several verbs share, each defined once.
 
-A verb takes a group by having a parameter of the group's type; `with_groups` spreads it out.
+A verb takes a group by having a parameter of the group's type.
 """
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from typer import Argument, Option
+from rosenblatt.cli.commands import Argument, Option
 
 if TYPE_CHECKING:
     from rosenblatt.features.maps import FeatureChoice
     from rosenblatt.files.chunks import ReadOptions
     from rosenblatt.pipeline.planning import DataOptions
 
-Data = Annotated[list[str], Argument(metavar="DATA...", help="Files, globs, or - for stdin.")]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Data = Annotated[list[str], Argument("DATA...", "Files, globs, or - for stdin.")]
+ModelFile = Annotated[Path, Argument("MODEL", "A model file.")]
 Label = Annotated[
     str | None, Option(metavar="COLUMN", help="The label column, by name or position from 1.")
 ]
@@ -31,12 +28,13 @@ CheckpointEvery = Annotated[
 ]
 
 
-def _columns(help_text: str) -> Any:
+def _columns(help_text: str) -> Option:
     return Option(metavar="COLUMNS", help=f"{help_text} Repeat it, or use commas.")
 
 
 @dataclass(frozen=True)
 class Reading:
+    heading: ClassVar = "Reading files"
     format: Annotated[
         Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "svmlight", "vw", "fasttext"] | None,
         Option(metavar="NAME", help="csv, tsv, xlsx, parquet, jsonl, svmlight, vw or fasttext."),
@@ -44,16 +42,15 @@ class Reading:
     encoding: Encoding = None
     delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
     header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+        bool | None,
+        Option(flags=["--header/--no-header"], help="Whether the first row holds names."),
     ] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet.", show_default="largest")] = None
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
     day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 03/04/2024.")
+        bool | None, Option(flags=["--day-first/--month-first"], help="How to read 03/04/2024.")
     ] = None
-    skip_bad: Annotated[
-        bool, Option("--skip-bad", help="Count malformed lines instead of stopping.")
-    ] = False
+    skip_bad: Annotated[bool, Option(help="Count malformed lines instead of stopping.")] = False
 
     def options(self) -> "ReadOptions":
         from rosenblatt.files.chunks import ReadOptions
@@ -64,6 +61,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Columns:
+    heading: ClassVar = "Columns"
     label: Label = None
     positive: Annotated[
         str | None, Option(metavar="CLASS", help="Take this class against all the rest.")
@@ -76,9 +74,7 @@ class Columns:
         list[str] | None,
         Option(metavar="A,B", help="Add the products of two columns or namespaces."),
     ] = None
-    keep_case: Annotated[
-        bool, Option("--keep-case", help="Tell 'a' from 'A' in labels and categories.")
-    ] = False
+    keep_case: Annotated[bool, Option(help="Tell 'a' from 'A' in labels and categories.")] = False
 
     def options(self, reading: Reading, weight: str | None = None) -> "DataOptions":
         from rosenblatt.features.columns import ColumnChoices
@@ -93,6 +89,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class HandMade:
+    heading: ClassVar = "Features"
     features: Annotated[
         str | None,
         Option(
@@ -121,6 +118,7 @@ class HandMade:
 
 @dataclass(frozen=True)
 class NetOptions:
+    heading: ClassVar = "The net"
     cell: Annotated[Literal["lstm", "gru", "elman"], Option(help="The kind of unit.")] = "lstm"
     hidden: Annotated[
         int | None, Option(min=1, help="Units in each layer.", show_default="to suit the job")
@@ -131,28 +129,3 @@ class NetOptions:
     window: Annotated[int, Option(min=1, help="Steps through which errors flow back.")] = 32
     learning_rate: Annotated[float | None, Option(help="AdamW's peak rate.")] = None
     device: Device = "auto"
-
-
-def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
-    """`verb` with the fields of its dataclass parameters as options, which is what Typer reads."""
-    groups: dict[str, Any] = {}
-    parameters: list[inspect.Parameter] = []
-    for name, parameter in inspect.signature(verb).parameters.items():
-        if is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-        else:
-            parameters.append(parameter)
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    parameters += [field for group in fields.values() for field in group.values()]
-
-    @wraps(verb)
-    def spread(**values: Any) -> None:
-        made = {
-            name: groups[name](**{key: values.pop(key) for key in fields[name]}) for name in groups
-        }
-        verb(**values, **made)
-
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-    spread.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    spread.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
-    return spread

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
+from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.options import Data, Jobs, ModelFile, Reading
 from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
@@ -16,7 +15,7 @@ def predict(
     reading: Reading,
     console: Console,
     output: Annotated[
-        Path, Option("--output", "-o", help="The CSV to write.", show_default="stdout")
+        Path, Option(flags=["--output", "-o"], help="The CSV to write.", show_default="stdout")
     ] = Path("-"),
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Carry these, such as an id, through.")
@@ -24,9 +23,7 @@ def predict(
     top: Annotated[
         int, Option(min=0, metavar="K", help="Give the best K classes, with scores.")
     ] = 0,
-    explain: Annotated[
-        bool, Option("--explain", help="Give the features behind each decision.")
-    ] = False,
+    explain: Annotated[bool, Option(help="Give the features behind each decision.")] = False,
     jobs: Jobs = None,
 ) -> None:
     """Write a CSV with a prediction for each row, in order."""

@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from click.exceptions import Exit
 
+from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import UNDECIDED, Console
 from rosenblatt.cli.options import Columns, Data, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
@@ -40,7 +41,9 @@ def _typed(columns: Columns, reading: Reading) -> Iterator[str]:
 
 def report(
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")],
+    output: Annotated[
+        Path, Option(flags=["--output", "-o"], metavar="FILE", help="The page to write.")
+    ],
     columns: Columns,
     reading: Reading,
     console: Console,

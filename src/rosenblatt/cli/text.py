@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
-
+from rosenblatt.cli.commands import Argument, Option, group_of
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.options import (
     CheckpointEvery,
@@ -14,7 +13,6 @@ from rosenblatt.cli.options import (
     ModelFile,
     NetOptions,
     Seed,
-    with_groups,
 )
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.core.errors import InputError
@@ -25,8 +23,6 @@ if TYPE_CHECKING:
     from rosenblatt.recurrent.plan import Status
 
 _SHARE_BETWEEN_SAMPLES = 0.15
-
-text = Typer(no_args_is_help=True, help="Learn to write text, one character at a time.")
 
 
 def _read(paths: Sequence[str], encoding: str | None) -> str:
@@ -68,18 +64,14 @@ def _reporter(model: "CharRNN", console: Console, bar: Progress) -> Callable[["S
     return report
 
 
-@text.command()
-@with_groups
 def train(
-    corpus: Annotated[
-        list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or - for stdin.")
+    corpus: Annotated[list[str], Argument("CORPUS...", "Files, folders, globs, or - for stdin.")],
+    output: Annotated[
+        Path, Option(flags=["--output", "-o"], metavar="MODEL", help="The file to write.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     net: NetOptions,
     console: Console,
-    lines: Annotated[
-        bool, Option("--lines", help="Each line is an item of its own, such as a name.")
-    ] = False,
+    lines: Annotated[bool, Option(help="Each line is an item of its own, such as a name.")] = False,
     context: Annotated[
         int | None,
         Option(min=1, help="Embed runs of up to this many characters.", show_default="2 to 5"),
@@ -123,15 +115,14 @@ def train(
         console.notes([f"Characters outside the model's alphabet, and not learned: {unseen:,}."])
 
 
-@text.command()
-@with_groups
 def sample(
     model: ModelFile,
     console: Console,
     prime: Annotated[str, Option(metavar="TEXT", help="Start each sample with this.")] = "",
     length: Annotated[int, Option(min=0, help="Characters to add; for items, the most.")] = 500,
     count: Annotated[
-        int | None, Option("--count", "-n", min=1, help="Samples.", show_default="1, or 10 items")
+        int | None,
+        Option(flags=["--count", "-n"], min=1, help="Samples.", show_default="1, or 10 items"),
     ] = None,
     temperature: Annotated[
         float, Option(min=0, help="0 takes the likeliest character; above 1 is wild.")
@@ -159,11 +150,9 @@ def sample(
     console.result({"samples": samples}, samples if writer.lines else ["\n\n---\n\n".join(samples)])
 
 
-@text.command()
-@with_groups
 def score(
     model: ModelFile,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Text, or - for stdin.")],
+    files: Annotated[list[str], Argument("FILE...", "Text, or - for stdin.")],
     console: Console,
     encoding: Encoding = None,
     jobs: Jobs = None,
@@ -183,3 +172,6 @@ def score(
     if result.unseen:
         lines.append(f"Not scored, because the model has never seen them: {result.unseen:,}.")
     console.result(facts, lines)
+
+
+text = group_of("text", [train, sample, score], "Learn to write text, one character at a time.")

@@ -5,10 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from typer import Option
-
+from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.learners import LearnerChoice, give_threads
 from rosenblatt.cli.options import CheckpointEvery, Columns, Data, HandMade, Jobs, Reading, Seed
@@ -45,7 +44,6 @@ def facts_of(model: "Model") -> dict[str, Any]:
 
 
 def summary(facts: dict[str, Any]) -> Iterator[str]:
-
     rows = f"{counted(facts['rows'], 'row')}, " if "rows" in facts else ""
     features = counted(facts["features"], "feature")
     shards = f", in {counted(facts['shards'], 'shard')}" if "shards" in facts else ""
@@ -67,10 +65,11 @@ def summary(facts: dict[str, Any]) -> Iterator[str]:
 class Features:
     """What shapes the model besides its columns and learner."""
 
+    heading: ClassVar = "Features"
     weight: Annotated[str | None, Option(metavar="COLUMN", help="A column of row weights.")] = None
-    char_ngrams: Annotated[
-        bool, Option("--char-ngrams", help="Add runs of 3 to 5 characters to text features.")
-    ] = False
+    char_ngrams: Annotated[bool, Option(help="Add runs of 3 to 5 characters to text features.")] = (
+        False
+    )
     bits: Annotated[
         int | None,
         Option(
@@ -98,14 +97,15 @@ class Features:
 class Run:
     """How this run goes. Any of it may differ when a model is resumed."""
 
+    heading: ClassVar = "This run"
     passes: Annotated[
         int | None,
         Option(min=1, help="Run this many, unless one needs no update.", show_default="automatic"),
     ] = None
     probabilities: Annotated[
-        bool, Option("--probabilities", help="Calibrate, so that predict gives probabilities.")
+        bool, Option(help="Calibrate, so that predict gives probabilities.")
     ] = False
-    balance: Annotated[bool, Option("--balance", help="Weigh all classes equally.")] = False
+    balance: Annotated[bool, Option(help="Weigh all classes equally.")] = False
     resume: Annotated[
         Path | None, Option(metavar="MODEL", help="Go on from this model or checkpoint.")
     ] = None
@@ -210,7 +210,9 @@ def _report(console: Console, trained: "Trained", output: Path, was_resumed: boo
 
 def train(
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: Annotated[
+        Path, Option(flags=["--output", "-o"], metavar="MODEL", help="The file to write.")
+    ],
     learner: LearnerChoice,
     run: Run,
     columns: Columns,

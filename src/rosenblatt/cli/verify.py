@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit
+from click.exceptions import Exit
 
+from rosenblatt.cli.commands import Argument
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.options import Data, Jobs, Label, Reading
 from rosenblatt.cli.proof_reading import ProofReading
@@ -46,9 +47,7 @@ def _claim(fields: Any) -> str:
 
 
 def verify(
-    certificate: Annotated[
-        Path, Argument(metavar="CERTIFICATE", help="A file from `check --certificate`.")
-    ],
+    certificate: Annotated[Path, Argument("CERTIFICATE", "A file from `check --certificate`.")],
     data: Data,
     reading: Reading,
     console: Console,
