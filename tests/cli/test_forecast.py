@@ -4,8 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.importorskip("torch")
-
 from rosenblatt import load
 
 MONTHS = np.arange("2010-01", "2020-01", dtype="M8[M]")

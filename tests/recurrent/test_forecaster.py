@@ -1,7 +1,8 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-
-pytest.importorskip("torch")
 
 from rosenblatt import InputError, RecurrentForecaster, load
 from rosenblatt.recurrent.backtest import assess, origins_of
@@ -168,22 +169,37 @@ def test_a_saved_model_forecasts_the_same(tmp_path):
         loaded.forecast(values[100:])
 
 
-@pytest.mark.parametrize("stage", ["backtest", "training"])
-def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path, stage):
+def test_a_small_net_needs_no_pytorch():
+    code = (
+        "import sys; sys.modules['torch'] = None; from rosenblatt import RecurrentForecaster as F;"
+        "print(round(F(passes=1).fit(range(60)).forecast().value[0])); F(hidden=129).fit(range(60))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout == "60\n"
+    assert "'rnn' extra" in done.stderr
+
+
+def test_threads_change_no_result():
+    alone, paired = (fitted(np.abs(seasonal(400) - 55), n_jobs=jobs) for jobs in (1, 2))
+    np.testing.assert_equal(alone.weights_, paired.weights_)
+    np.testing.assert_array_equal(alone.backtest_.forecasts, paired.backtest_.forecasts)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path):
     def interrupt(state):
-        if state.stage == stage and state.share > 0.5:
+        if state.share > 0.5:
             raise KeyboardInterrupt
 
     values, path = np.abs(seasonal(200) - 55), tmp_path / "checkpoint"
-    options = {"horizon": 2, "passes": 20, "device": "cpu"}
+    options = {"horizon": 2, "passes": 20, "n_jobs": 1}
     with pytest.raises(KeyboardInterrupt):
         RecurrentForecaster(**options).fit(values, progress=interrupt, checkpoint=path)
     with pytest.raises(InputError, match="unfinished"):
         load(path)
     reports = []
-    resumed = RecurrentForecaster(device="cpu").fit(values, resume=path, progress=reports.append)
+    resumed = RecurrentForecaster(n_jobs=2).fit(values, resume=path, progress=reports.append)
     whole = fitted(values, **options)
-    assert (reports[0].stage, reports[0].share > 0.5) == (stage, True)
+    assert reports[0].share > 0.5
     assert resumed.training_["history"] == whole.training_["history"]
     np.testing.assert_array_equal(resumed.backtest_.forecasts, whole.backtest_.forecasts)
 
@@ -196,6 +212,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path, stage):
         (noise(60), None, {"horizon": 12}, "horizon of 10 or less"),
         (noise(60), None, {"horizon": 0}, "horizon must be"),
         (noise(60), None, {"season": 52}, "season of 52 is too long"),
+        (noise(60), None, {"learning_rate": 1e30, "passes": 50}, "diverged"),
         (noise(60), noise(59), {}, "59 rows of inputs"),
         (np.ones((60, 2)), None, {}, "others as inputs"),
         (["a"] * 60, None, {}, "must be numbers"),

@@ -10,6 +10,7 @@ from rosenblatt.recurrent import loop  # noqa: E402
 from rosenblatt.recurrent.network import Net, choose_device, torch_settings  # noqa: E402
 from rosenblatt.recurrent.plan import Plan  # noqa: E402
 from rosenblatt.recurrent.shape import Shape  # noqa: E402
+from rosenblatt.recurrent.torch_descent import TorchDescent  # noqa: E402
 
 
 class Spy:
@@ -23,7 +24,10 @@ class Spy:
         self.losses, self.size = itertools.chain(losses, itertools.repeat(9.0)), size
         self.calls, self.validated = [], []
 
-    def loss(self, positions, state, passes, random):
+    def start(self, plan):
+        return TorchDescent(self.net, self.loss, plan)
+
+    def loss(self, positions, state, step):
         outputs, end = self.net(torch.tensor(positions[..., None] / 100).float(), state)
         self.calls.append((positions, state, end))
         return self.size * (outputs - 5).square().mean(), end
@@ -61,8 +65,10 @@ def test_the_best_weights_are_kept_rather_than_the_last():
 
 def test_gradients_are_clipped():
     trainer = trained(Spy(size=1e6), passes=0.1)
-    means = torch.cat([mean.flatten() for mean, _, _ in trainer.optimiser.moments.values()])
-    assert float(means.norm()) == pytest.approx(0.1 * loop.MAX_GRADIENT_NORM, rel=1e-3)
+    means = [array for name, array in trainer.snapshot()[1].items() if name.startswith("moment0")]
+    assert np.linalg.norm(np.concatenate(means)) == pytest.approx(
+        0.1 * loop.MAX_GRADIENT_NORM, rel=1e-3
+    )
 
 
 def test_divergence_is_an_error():

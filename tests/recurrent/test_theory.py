@@ -10,6 +10,7 @@ from rosenblatt.recurrent.loop import Trainer  # noqa: E402
 from rosenblatt.recurrent.network import Net, Stack, torch_settings  # noqa: E402
 from rosenblatt.recurrent.plan import Plan  # noqa: E402
 from rosenblatt.recurrent.shape import Shape  # noqa: E402
+from rosenblatt.recurrent.torch_descent import TorchDescent  # noqa: E402
 
 GAP, SYMBOLS, NOISE, WIDTH = 100, 4, 3, 32
 PERIOD = GAP + 1
@@ -54,12 +55,16 @@ class Recall:
         self.net, self.length, self.held_out = net, episodes * PERIOD, tested * PERIOD
         self.training, self.tested = slice(episodes), slice(episodes, None)
 
-    def loss(self, positions, state, passes, random):
+    def start(self, plan):
+        return TorchDescent(self.net, self.loss, plan)
+
+    def loss(self, positions, state, step):
         outputs, state = self.net(self.inputs.flatten(0, 1)[positions], state)
         cued = positions % PERIOD == GAP
         answers = self.answers[positions[cued] // PERIOD]
         return nn.functional.cross_entropy(outputs[cued], answers), state
 
+    @torch.no_grad()
     def validation_loss(self):
         """The share of new episodes that are answered wrongly."""
         episodes = self.inputs[self.tested].transpose(0, 1)
@@ -71,7 +76,7 @@ def test_a_gated_net_recalls_a_symbol_100_steps_back_and_a_windowed_net_cannot()
     hidden, window = 32, 10
     with torch_settings(1):
         task = Recall(Net(Shape("lstm", WIDTH, hidden, 1), SYMBOLS))
-        task.net.stack.reach_back(PERIOD)
+        task.net.reach_back(PERIOD, seed=0)
         trainer = Trainer(task, Plan(16, PERIOD, 0.01, 0, passes=60, seconds=None, seed=0))
         untrained = task.validation_loss()
         while trainer.share < 1 and trainer.figures()["validation_loss"] > 0.01:

@@ -16,13 +16,13 @@ from rosenblatt.core.threads import thread_count
 from rosenblatt.files.model_file import Saved
 from rosenblatt.recurrent import text_design as design
 from rosenblatt.recurrent.alphabet import Alphabet, composed
+from rosenblatt.recurrent.loop import Trainer
 from rosenblatt.recurrent.model import RecurrentModel
 from rosenblatt.recurrent.plan import Plan, Status
 from rosenblatt.recurrent.session import Session, fingerprint
 from rosenblatt.recurrent.shape import Shape, Weights, checked
 
 if TYPE_CHECKING:
-    from rosenblatt.recurrent.loop import Trainer
     from rosenblatt.recurrent.stepper import Packed
 
 Text = str | Iterable[str]
@@ -166,7 +166,7 @@ class CharRNN(RecurrentModel):
             self._opening = numbers[opening_end - shape.context : opening_end].copy()
             self.training_, self._packed = facts | figures, None
 
-        def describe(trainer: "Trainer") -> Saved:
+        def describe(trainer: Trainer) -> Saved:
             adopt(trainer.best, trainer.figures())
             return self._saved()
 
@@ -186,8 +186,8 @@ class CharRNN(RecurrentModel):
                 net.set_weights(earlier._weights)
             else:
                 task.start_from_frequencies()
-                net.stack.reach_back(plan.window)
-            trainer = session.train("training", task, plan)
+                net.reach_back(plan.window, plan.seed)
+            (trainer,) = session.train({"training": (task, plan)})
         adopt(trainer.best, trainer.figures())
         return self
 

@@ -1,15 +1,18 @@
 """Forecasts of a numeric series, with intervals and a backtest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.checks import checked_count, checked_positive
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
+from rosenblatt.core.threads import map_ahead, thread_count
 from rosenblatt.files.model_file import Saved
 from rosenblatt.recurrent.backtest import assess, origins_of, training_points
 from rosenblatt.recurrent.intervals import check_level, error_scale, interval_reach
@@ -17,12 +20,10 @@ from rosenblatt.recurrent.linear_path import LinearPath
 from rosenblatt.recurrent.model import RecurrentModel
 from rosenblatt.recurrent.plan import Plan, Status
 from rosenblatt.recurrent.series_input import MAX_HORIZON, as_series, check_enough, first_used
+from rosenblatt.recurrent.series_net import Prepared, SeriesTask
 from rosenblatt.recurrent.series_shape import find_season
 from rosenblatt.recurrent.session import Session, fingerprint, is_checkpoint
 from rosenblatt.recurrent.shape import Shape, checked
-
-if TYPE_CHECKING:
-    from rosenblatt.recurrent.network import Net
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
 _RATE, _DECAY = 0.01, 0.1
@@ -62,22 +63,29 @@ class RecurrentForecaster(RecurrentModel):
         features = _OWN_FEATURES + _FEATURES_PER_INPUT * inputs.shape[1]
         return Shape(self.cell, features, hidden, self.layers)
 
-    def _plan(self, length: int) -> Plan:
-        streams, steps = min(32, max(4, length // 64)), min(1000, max(150, length // 10))
+    def _plan(self, length: int, threads: int) -> Plan:
+        streams, steps = min(16, max(4, length // 64)), min(1000, max(150, length // 10))
         return Plan(
             streams=streams,
             window=int(self.window),
             rate=float(self.learning_rate or _RATE),
             decay=_DECAY,
             passes=float(self.passes or steps * streams * self.window / length),
-            seconds=self.seconds and float(self.seconds) / 2,
+            seconds=self.seconds and float(self.seconds) * threads / 2,
             seed=int(self.random_state),
         )
 
-    def _net(self, shape: Shape) -> "Net":
-        from rosenblatt.recurrent.network import Net, choose_device
+    @contextmanager
+    def _trainers(self, device: str | None, hidden: int) -> Iterator[int]:
+        """How many of the two nets train at once. PyTorch uses the threads within one net."""
+        if device is None:
+            with threadpool_limits(1, "blas"):
+                yield min(2, thread_count(self.n_jobs))
+        else:
+            from rosenblatt.recurrent.network import torch_settings
 
-        return Net(shape, int(self.horizon)).to(choose_device(self.device))
+            with torch_settings(self._threads(hidden)):
+                yield 1
 
     def fit(
         self,
@@ -99,13 +107,12 @@ class RecurrentForecaster(RecurrentModel):
         first = first_used(values)
         values, inputs = values[first:], inputs[first:]
         check_enough(values, self.horizon, self.season)
-        from rosenblatt.recurrent.network import torch_settings
-        from rosenblatt.recurrent.series_net import Prepared, SeriesTask
-
         split, horizon = training_points(len(values)), int(self.horizon)
         season = int(self.season or find_season(values[:split]))
         hidden = int(self.hidden or (16 if split < 500 else 32 if split < 5000 else 64))
         shape = self._stack(hidden, inputs)
+        is_small = self.device in ("auto", "cpu") and hidden <= self._small_net
+        device = None if is_small else self.device
         unfinished = Saved(
             self.kind, {"options": self._options(), "chosen": {"hidden": hidden}}, {}
         )
@@ -114,21 +121,24 @@ class RecurrentForecaster(RecurrentModel):
             data, lambda _: unfinished, progress, checkpoint, checkpoint_every, resumed
         )
 
-        def learn(stage: str, stop: int) -> tuple[LinearPath, "Net", dict[str, Any]]:
+        def prepare(stop: int) -> tuple[LinearPath, SeriesTask]:
             linear = LinearPath.fit(values[:stop], inputs[:stop], season, horizon)
             prepared = Prepared(linear, values[:stop], inputs[:stop])
-            task = SeriesTask(self._net(shape), prepared, lags=linear.terms[1])
-            task.net.stack.reach_back(self.window)
-            return linear, task.net, session.train(stage, task, self._plan(task.length)).figures()
+            return linear, SeriesTask(shape, prepared, linear.terms[1], device)
 
-        with torch_settings(self._threads(hidden), int(self.random_state)):
-            linear, net, _ = learn("backtest", split)
-            known = Prepared(linear, values[:-horizon], inputs[:-horizon])
-            scaled = np.stack([known.forecasts(net, split - 1), known.linear[split - 1 :]])
-            tested = _unscaled(scaled, linear, values[:split])
-            linear, net, figures = learn("training", len(values))
-        self._weights, self._linear, self._tested = net.weights(), linear, tested
-        self._settle(values, inputs, hidden, figures | {"points": len(values), "skipped": first})
+        with self._trainers(device, hidden) as threads:
+            (early, tested_task), (linear, task) = map_ahead(prepare, (split, len(values)), threads)
+            stages = {"backtest": tested_task, "training": task}
+            tested, final = session.train(
+                {name: (task, self._plan(task.length, threads)) for name, task in stages.items()},
+                threads,
+            )
+        known = Prepared(early, values[:-horizon], inputs[:-horizon])
+        scaled = [known.forecasts(shape, tested.best, split - 1), known.linear[split - 1 :]]
+        self._tested = _unscaled(np.stack(scaled), early, values[:split])
+        self._weights, self._linear = final.best, linear
+        figures = final.figures() | {"points": len(values), "skipped": first}
+        self._settle(values, inputs, hidden, figures)
         return self
 
     def _settle(self, values: Array, inputs: Array, hidden: int, training: dict[str, Any]) -> None:
@@ -143,9 +153,6 @@ class RecurrentForecaster(RecurrentModel):
 
         Each interval should hold its outcome with probability `level`.
         """
-        from rosenblatt.recurrent.network import torch_settings
-        from rosenblatt.recurrent.series_net import Prepared
-
         weights, values, inputs = self.weights_, self._values, self._inputs
         checked_positive(level, "level", below=1)
         check_level(level, values)
@@ -157,10 +164,8 @@ class RecurrentForecaster(RecurrentModel):
                     f"and the new values come with {new_inputs.shape[1]}."
                 )
             values, inputs = np.append(values, new_values), np.vstack([inputs, new_inputs])
-        with torch_settings(self._threads(self.hidden_)):
-            net = self._net(self._stack(self.hidden_, inputs))
-            net.set_weights(weights)
-            middle = Prepared(self._linear, values, inputs).forecasts(net, len(values) - 1)[0]
+        prepared, shape = Prepared(self._linear, values, inputs), self._stack(self.hidden_, inputs)
+        middle = prepared.forecasts(shape, weights, len(values) - 1)[0]
         value = _unscaled(middle, self._linear, values)
         scale, errors = error_scale(self._linear, self._values, self._inputs)
         reach = interval_reach(level, scale, errors, self.backtest_)

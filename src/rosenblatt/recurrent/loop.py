@@ -7,85 +7,52 @@ a window in the state in which it ended the last, but errors flow back only with
 import math
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.optim.adamw import adamw
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.recurrent.network import Net, as_array
 from rosenblatt.recurrent.plan import Plan
 from rosenblatt.recurrent.shape import Weights, checked
 
 MAX_GRADIENT_NORM = 1.0
+MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.99, 1e-8  # AdamW's
 _TRAINED_PER_VALIDATED = 15
 _LEAST_STEPS_BETWEEN_CHECKS = 10
-_TABLE_RATE = 4.5  # a row of an embedding table is seldom used, so it takes larger steps
+
+
+class Descent(Protocol):
+    """A net in training, on PyTorch or in compiled loops. Each resumes the other's snapshots."""
+
+    def update(self, positions: Array, step: int, rate: float) -> None:
+        """A clipped AdamW step on the mean loss at `positions`, (window, streams)."""
+
+    def weights(self) -> Weights: ...
+
+    def snapshot(self) -> Weights:
+        """A copy of everything that an update changes."""
+
+    def restore(self, snapshot: Weights) -> None: ...
 
 
 class Task(Protocol):
-    """A net, and a sequence whose first `length` positions are for training."""
+    """A sequence whose first `length` positions are for training."""
 
     length: int
     held_out: int
 
-    @property
-    def net(self) -> Net: ...
+    def start(self, plan: Plan) -> Descent: ...
 
-    def loss(
-        self, positions: Array, state: Tensor, passes: float, random: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
-        """The mean loss at `positions`, (window, streams), and the state after them."""
-
-    def validation_loss(self) -> float: ...
+    def validation_loss(self) -> float:
+        """Of the net that was started."""
 
 
-class _AdamW:
-    """PyTorch's fused step. Its optimiser classes import a compiler, which takes 1.5 s."""
-
-    def __init__(self, net: Net) -> None:
-        self.weights = dict(net.named_parameters())
-        self.moments = {
-            name: (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
-            for name, weight in self.weights.items()
-        }
-
-    def step(self, rate: float, decay: float) -> None:
-        """The gradient is clipped to MAX_GRADIENT_NORM within the fused step."""
-        gradients = {name: cast(Tensor, weight.grad) for name, weight in self.weights.items()}
-        norm = torch.nn.utils.get_total_norm(gradients.values())
-        if not math.isfinite(norm):
-            raise InputError("Training diverged. Lower the learning rate, or shorten the window.")
-        tables = [name for name in self.weights if name == "embedding"]
-        others = [name for name in self.weights if name not in tables]
-        for names, factor in ((tables, _TABLE_RATE), (others, 1)):
-            means, squares, counts = ([self.moments[name][at] for name in names] for at in range(3))
-            adamw(
-                [self.weights[name].data for name in names],
-                [gradients[name] for name in names],
-                means,
-                squares,
-                [],
-                counts,
-                fused=True,
-                grad_scale=(norm / MAX_GRADIENT_NORM).clamp(min=1),
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
-                lr=rate * factor,
-                weight_decay=decay / factor,
-                eps=1e-8,
-                maximize=False,
-            )
-
-    def flush(self) -> None:
-        """The moments of unused rows decay into subnormal floats, which some processors hate."""
-        for mean, square, _ in self.moments.values():
-            for moment in (mean, square):
-                moment.masked_fill_(moment.abs() < 1e-30, 0)
+def clipping(norm: float) -> float:
+    """What to divide a gradient of this length by."""
+    if not math.isfinite(norm):
+        raise InputError("Training diverged. Lower the learning rate, or shorten the window.")
+    return max(1.0, norm / MAX_GRADIENT_NORM)
 
 
 @dataclass
@@ -100,8 +67,7 @@ class Trainer:
 
     def __init__(self, task: Task, plan: Plan) -> None:
         self.task, self.plan, self.record = task, plan, Record()
-        self.optimiser = _AdamW(task.net)
-        self.state = task.net.blank_state(plan.streams)
+        self.descent = task.start(plan)
         self.best: Weights = {}
         starts = np.arange(plan.streams) * task.length // plan.streams
         self._first_window = np.arange(plan.window)[:, np.newaxis] + starts
@@ -125,24 +91,16 @@ class Trainer:
         """One update. Returns the validation loss, if it was time to measure it."""
         started, record, plan = time.perf_counter(), self.record, self.plan
         positions = (self._first_window + record.steps * plan.window) % self.task.length
-        random = np.random.default_rng([plan.seed, record.steps])
-        self.task.net.zero_grad()
-        loss, state = self.task.loss(positions, self.state, self.passes, random)
-        loss.backward()  # type: ignore[no-untyped-call]
-        self.optimiser.step(plan.rate_at(self.share, record.steps), plan.decay)
-        self.state = state.detach()
+        self.descent.update(positions, record.steps, plan.rate_at(self.share, record.steps))
         record.steps += 1
-        if record.steps % 100 == 0:
-            self.optimiser.flush()
         measured = self._check() if record.steps % self._check_every == 0 else None
         record.seconds += time.perf_counter() - started
         return self._check() if measured is None and self.share == 1 else measured
 
     def _check(self) -> float:
-        with torch.no_grad():
-            loss = self.task.validation_loss()
+        loss = self.task.validation_loss()
         if all(loss < earlier for _, earlier in self.record.checks):
-            self.best = self.task.net.weights()
+            self.best = self.descent.weights()
         self.record.checks.append((self.passes, loss))
         return loss
 
@@ -156,15 +114,8 @@ class Trainer:
             "history": [list(check) for check in self.record.checks],
         }
 
-    def _tensors(self) -> dict[str, Tensor]:
-        """Everything that a step changes."""
-        tensors = {f"live.{name}": tensor for name, tensor in self.task.net.state_dict().items()}
-        for name, moments in self.optimiser.moments.items():
-            tensors |= {f"moment{at}.{name}": moment for at, moment in enumerate(moments)}
-        return tensors | {"carried": self.state}
-
     def snapshot(self) -> tuple[dict[str, Any], Weights]:
-        arrays = {name: as_array(tensor).reshape(-1) for name, tensor in self._tensors().items()}
+        arrays = {name: array.reshape(-1) for name, array in self.descent.snapshot().items()}
         arrays |= {f"best.{name}": array for name, array in self.best.items()}
         return {"plan": asdict(self.plan), "record": asdict(self.record)}, arrays
 
@@ -172,10 +123,8 @@ class Trainer:
     def restored(cls, task: Task, values: dict[str, Any], arrays: Weights) -> "Trainer":
         trainer = cls(task, Plan(**values["plan"]))
         trainer.record = Record(**values["record"])
-        tensors = trainer._tensors()
-        shapes = {name: (tensor.numel(),) for name, tensor in tensors.items()}
-        checked(arrays, shapes | {f"best.{name}": old.shape for name, old in trainer.best.items()})
-        for name, tensor in tensors.items():
-            tensor.copy_(torch.tensor(arrays[name]).view_as(tensor))
+        checked(arrays, {name: new.shape for name, new in trainer.snapshot()[1].items()})
+        blank = trainer.descent.snapshot()
+        trainer.descent.restore({name: arrays[name].reshape(blank[name].shape) for name in blank})
         trainer.best = {name: arrays[f"best.{name}"] for name in trainer.best}
         return trainer

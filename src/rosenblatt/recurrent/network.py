@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from rosenblatt.core.errors import InputError, needs_extra
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array
@@ -14,7 +16,6 @@ with needs_extra("rnn"):
     from torch import Tensor, nn
 
 _LAYERS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
-_USUAL_REACH = 32
 _TRAINING_BYTES = 28  # for a weight, its gradient, Adam's two moments, and the copies that we keep
 
 
@@ -32,19 +33,6 @@ class Stack(nn.Module):
             _LAYERS[shape.cell](shape.inputs_of(layer), shape.hidden)
             for layer in range(shape.layers)
         )
-
-    def reach_back(self, steps: int) -> None:
-        """Start the gates so that each unit remembers for its own span, of up to twice `steps`.
-
-        Left half open, they forget so fast that an error never reaches a distant cause.
-        """
-        if self.shape.cell == "elman" or steps <= _USUAL_REACH:
-            return
-        for layer in self.layers:
-            gates = layer.get_parameter("bias_hh_l0").data.view(-1, self.shape.hidden)
-            gates[1].uniform_(1, 2 * steps).log_()  # the gate that keeps, in both kinds of cell
-            if self.shape.cell == "lstm":
-                gates[0] = -gates[1]
 
     def forward(self, inputs: Tensor, state: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each layer's outputs, (steps, streams, hidden), and the state after the last step."""
@@ -77,6 +65,11 @@ class Net(nn.Module):
         layers, state = self.stack(inputs, state)
         units = torch.cat([SHORTCUT * inputs, *layers], dim=-1)
         return self.head(units if kept is None else units * kept), state
+
+    def reach_back(self, steps: int, seed: int) -> None:
+        weights = self.weights()
+        self.stack.shape.reach_back(weights, steps, np.random.default_rng(seed))
+        self.set_weights(weights)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.head.bias.device)

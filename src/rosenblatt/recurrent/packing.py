@@ -10,26 +10,22 @@ import numpy as np
 from rosenblatt.core.machine import aligned_zeros
 from rosenblatt.core.rows import Array
 from rosenblatt.core.tiles import LANES, panels, round_up
+from rosenblatt.recurrent.cells import CELLS, sums_fed
 from rosenblatt.recurrent.shape import SHORTCUT, Shape, Weights
-from rosenblatt.recurrent.stepper import ELMAN, GRU, LEVELS, LSTM, Packed, Streams
+from rosenblatt.recurrent.stepper import LEVELS, Packed, Streams
 from rosenblatt.recurrent.text_design import TextShape
 
 _PRODUCTS_PER_CALL = 1 << 30  # well under 0.1 s
 _MOST_STEPS_PER_CALL = 1024
-_CELLS = {"elman": ELMAN, "gru": GRU, "lstm": LSTM}
 
 
 def _layer(stack: Shape, weights: Weights, layer: int) -> tuple[Array, Array]:
     """A row for each sum, with its weights from below and from the step before; and the biases."""
     below, before, bias, more_bias = (weights[name] for name in stack.layer_weights(layer))
-    if stack.cell == "gru":  # it gates only the recurrent half of its third sum: keep that apart
-        third = 2 * stack.hidden
-        below, bias = (np.concatenate([part, 0 * part[third:]]) for part in (below, bias))
-        before, more_bias = (
-            np.concatenate([part[:third], 0 * part[third:], part[third:]])
-            for part in (before, more_bias)
-        )
-    return np.hstack([below, before]), bias + more_bias
+    rows, more_rows = sums_fed(stack)
+    matrix = np.zeros((more_rows[-1] + 1, below.shape[1] + stack.hidden), np.float32)
+    matrix[rows, : -stack.hidden], matrix[more_rows, -stack.hidden :] = below, before
+    return matrix, np.bincount(rows, bias, len(matrix)) + np.bincount(more_rows, more_bias)
 
 
 def _quantised(matrix: Array, first_unit: int) -> tuple[Array, Array]:
@@ -65,7 +61,7 @@ def packed(shape: TextShape, weights: Weights) -> Packed:
         strips.append(strip)
         filled += strip.size
     flat = np.concatenate(strips, axis=None, out=aligned_zeros(filled, dtype=np.int32))
-    sizes = _CELLS[stack.cell], shape.context, shape.characters
+    sizes = CELLS[stack.cell], shape.context, shape.characters
     layout, opening = np.array(products, np.int64), weights["opening_state"][:, :, 0].copy()
     return Packed(*sizes, table / reach, layout, flat, scales, biases, opening)
 

@@ -1,18 +1,24 @@
 """The net that corrects the linear path's forecasts, and its training task."""
 
+import math
+from typing import Any
+
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from rosenblatt.core.rows import Array
+from rosenblatt.core.tiles import LANES, round_up
+from rosenblatt.recurrent.compiled_descent import CompiledDescent
 from rosenblatt.recurrent.linear_path import LinearPath, following, waves
-from rosenblatt.recurrent.network import Net, as_array
+from rosenblatt.recurrent.loop import Descent
+from rosenblatt.recurrent.plan import Plan
+from rosenblatt.recurrent.shape import Shape, Weights
+from rosenblatt.recurrent.unrolled import Unrolled
 
 HELD_OUT_SHARE = 0.15
 _WARM_UP = 256
 _LARGEST_INPUT = 6.0
-_STEPS_AT_ONCE = 4096
+_ROUNDED = 0.2  # below this miss, the loss is quadratic
+_STEPS_AT_ONCE = 32
 
 
 class Prepared:
@@ -36,54 +42,90 @@ class Prepared:
         self.features = np.column_stack(columns).clip(-_LARGEST_INPUT, _LARGEST_INPUT)
         self.features = self.features.astype(np.float32)
 
-    def corrections(self, stop: int) -> Array:
+    def corrections(self, start: int, stop: int) -> Array:
         """What the net should output at each point, as far as the values before `stop` show."""
-        actual = following(self._known[:stop], np.arange(stop), len(self.unit))
-        wanted: Array = ((actual - self.linear[:stop]) / self.unit).astype(np.float32)
+        actual = following(self._known[:stop], np.arange(start, stop), len(self.unit))
+        wanted: Array = ((actual - self.linear[start:stop]) / self.unit).astype(np.float32)
         return wanted
 
-    @torch.no_grad()
-    def outputs(self, net: Net, start: int) -> Tensor:
-        """From `start` to the end, (points, horizon)."""
-        first, state, parts = max(0, start - _WARM_UP), net.blank_state(1), []
-        for part in torch.split(net.tensor(self.features[first:, np.newaxis]), _STEPS_AT_ONCE):
-            outputs, state = net(part, state)
-            parts.append(outputs[:, 0])
-        return torch.cat(parts)[start - first :]
+    def outputs(self, shape: Shape, weights: Weights, start: int) -> Array:
+        """From `start` to the end, (points, horizon). Long stretches are read side by side."""
+        count, lead = len(self.features) - start, min(start, _WARM_UP)
+        stride = max(math.ceil(count / LANES), min(count, _WARM_UP))
+        firsts = np.arange(start, start + count, stride) - lead
+        net = Unrolled(shape, len(self.unit), _STEPS_AT_ONCE, len(firsts))
+        net.fill(net.flat, weights)
+        steps = np.arange(round_up(lead + stride, _STEPS_AT_ONCE)).reshape(-1, _STEPS_AT_ONCE, 1)
+        windows = self.features.take(steps + firsts, axis=0, mode="clip")
+        outputs = np.concatenate([net.forward(window).copy() for window in windows])
+        return outputs[lead : lead + stride].swapaxes(0, 1).reshape(-1, len(self.unit))[:count]
 
-    def forecasts(self, net: Net, start: int) -> Array:
+    def forecasts(self, shape: Shape, weights: Weights, start: int) -> Array:
         """Scaled, from each point from `start` on."""
-        corrected: Array = self.linear[start:] + as_array(self.outputs(net, start)) * self.unit
+        corrected: Array = self.linear[start:] + self.outputs(shape, weights, start) * self.unit
         return corrected
 
 
-def _mean_error(outputs: Tensor, wanted: Tensor) -> Tensor:
-    """Nearly the absolute error, over the values that are known."""
-    known = ~wanted.isnan()
-    errors = functional.smooth_l1_loss(outputs, wanted.nan_to_num(), reduction="none", beta=0.2)
-    return (errors * known).sum() / known.sum().clamp(min=1)
+def _first_weights(shape: Shape, horizon: int, plan: Plan) -> Weights:
+    """The head starts at zero, so a net that finds nothing leaves the linear forecasts alone."""
+    random, reach = np.random.default_rng(plan.seed), 1 / math.sqrt(shape.hidden)
+    weights = {
+        name: random.uniform(-reach, reach, size).astype(np.float32) * ("head" not in name)
+        for name, size in shape.weights(horizon).items()
+    }
+    shape.reach_back(weights, plan.window, random)
+    return weights
 
 
 class SeriesTask:
-    """The head starts at zero, so a net that finds nothing leaves the linear forecasts alone."""
+    """The loss is the absolute error, rounded off near 0, over the values that are known."""
 
-    def __init__(self, net: Net, prepared: Prepared, lags: int) -> None:
-        self.net, self._prepared = net, prepared
-        for weight in net.head.parameters():
-            weight.data.zero_()
+    def __init__(self, shape: Shape, prepared: Prepared, lags: int, device: str | None) -> None:
+        """With no PyTorch `device`, the net trains in compiled loops."""
+        self._shape, self._prepared, self._device = shape, prepared, device
         points = len(prepared.features)
         self.held_out = max(2, int(HELD_OUT_SHARE * points))
         self.length = points - self.held_out
-        self._wanted = prepared.corrections(self.length)
+        self._wanted = prepared.corrections(0, self.length)
         self._wanted[:lags] = np.nan  # the linear path has too little history there
-        self._held_out_wanted = net.tensor(prepared.corrections(points)[self.length - 1 :].copy())
+        self._held_out_wanted = prepared.corrections(self.length - 1, points)
 
-    def loss(
-        self, positions: Array, state: Tensor, passes: float, random: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
-        outputs, state = self.net(self.net.tensor(self._prepared.features[positions]), state)
-        return _mean_error(outputs, self.net.tensor(self._wanted[positions])), state
+    def start(self, plan: Plan) -> Descent:
+        shape, horizon, features = self._shape, len(self._prepared.unit), self._prepared.features
+        if self._device:
+            self._descent = self._on_pytorch(self._device, horizon, plan)
+            return self._descent
+        net = Unrolled(shape, horizon, plan.window, plan.streams)
+        net.fill(net.flat, _first_weights(shape, horizon, plan))
+        self._descent = CompiledDescent(
+            net, lambda at: self._slopes(net.forward(features[at]), at), plan.decay
+        )
+        return self._descent
+
+    def _on_pytorch(self, device: str, horizon: int, plan: Plan) -> Descent:
+        from rosenblatt.recurrent.network import Net, as_array, choose_device
+        from rosenblatt.recurrent.torch_descent import TorchDescent
+
+        net = Net(self._shape, horizon).to(choose_device(device))
+        net.set_weights(_first_weights(self._shape, horizon, plan))
+
+        def loss(positions: Array, state: Any, step: int) -> tuple[Any, Any]:
+            """A stand-in with the same slopes, which are all that an update takes."""
+            outputs, state = net(net.tensor(self._prepared.features[positions]), state)
+            return (outputs * net.tensor(self._slopes(as_array(outputs), positions))).sum(), state
+
+        return TorchDescent(net, loss, plan)
+
+    def _slopes(self, outputs: Array, positions: Array) -> Array:
+        """Of the mean loss, by each output."""
+        misses: Array = outputs - self._wanted[positions]
+        unknown = np.isnan(self._wanted[positions])
+        misses[unknown] = 0
+        count = max(1, unknown.size - int(np.count_nonzero(unknown)))
+        return misses.clip(-_ROUNDED, _ROUNDED) * (1 / (_ROUNDED * count))
 
     def validation_loss(self) -> float:
-        outputs = self._prepared.outputs(self.net, self.length - 1)
-        return float(_mean_error(outputs, self._held_out_wanted))
+        outputs = self._prepared.outputs(self._shape, self._descent.weights(), self.length - 1)
+        misses = np.abs(outputs - self._held_out_wanted)[~np.isnan(self._held_out_wanted)]
+        near = np.minimum(misses, _ROUNDED)
+        return float((misses - near + near * near / (2 * _ROUNDED)).sum() / max(1, len(misses)))

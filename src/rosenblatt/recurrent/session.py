@@ -3,8 +3,10 @@
 import hashlib
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +14,11 @@ from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.files.model_file import Saved, write_model
+from rosenblatt.recurrent.loop import Task, Trainer
 from rosenblatt.recurrent.plan import Plan, Status
 from rosenblatt.recurrent.shape import Weights
 
-if TYPE_CHECKING:
-    from rosenblatt.recurrent.loop import Task, Trainer
+_TURN = 0.05  # seconds for which stages run side by side before they meet
 
 
 def fingerprint(*arrays: Array) -> str:
@@ -35,35 +37,35 @@ class Session:
     """A checkpoint is what `describe` makes of the best weights, and every stage's trainer."""
 
     data: str  # a fingerprint
-    describe: Callable[["Trainer"], Saved]
+    describe: Callable[[Trainer], Saved]
     progress: Callable[[Status], None] | None = None
     checkpoint: StrPath | None = None
     checkpoint_every: float = 60
     resumed: Saved | None = None
-    _trainers: dict[str, "Trainer"] = field(default_factory=dict)
+    _trainers: dict[str, Trainer] = field(default_factory=dict)
 
-    def train(self, stage: str, task: "Task", plan: Plan) -> "Trainer":
-        """Spend the plan's budget, and leave the task's net with its best weights."""
-        trainer = self._trainers[stage] = self._trainer(stage, task, plan)
-        written = time.monotonic()
+    def train(self, stages: dict[str, tuple[Task, Plan]], threads: int = 1) -> list[Trainer]:
+        """Spend each plan's budget, side by side. Progress is that of the last stage."""
+        self._trainers = {stage: self._trainer(stage, *work) for stage, work in stages.items()}
+        trainers, written = list(self._trainers.values()), time.monotonic()
+        turn = partial(_take_turn, seconds=_TURN if threads > 1 else 0)
         try:
-            while trainer.share < 1:
-                loss = trainer.step()
-                if time.monotonic() - written >= self.checkpoint_every:
-                    self._write(stage)
-                    written = time.monotonic()
-                if self.progress:
-                    done = (trainer.share, trainer.seen, trainer.passes, trainer.record.seconds)
-                    self.progress(Status(stage, *done, loss))
+            # Leaving the pool waits for the turns, so that Ctrl-C saves whole updates.
+            with ThreadPoolExecutor(threads) as pool:
+                while any(trainer.share < 1 for trainer in trainers):
+                    *_, reports = (pool.map if threads > 1 else map)(turn, stages, trainers)
+                    if time.monotonic() - written >= self.checkpoint_every:
+                        self._write()
+                        written = time.monotonic()
+                    if self.progress:
+                        for report in reports:
+                            self.progress(report)
         except KeyboardInterrupt:
-            self._write(stage)
+            self._write()
             raise
-        task.net.set_weights(trainer.best)
-        return trainer
+        return trainers
 
-    def _trainer(self, stage: str, task: "Task", plan: Plan) -> "Trainer":
-        from rosenblatt.recurrent.loop import Trainer
-
+    def _trainer(self, stage: str, task: Task, plan: Plan) -> Trainer:
         if self.resumed is None or not is_checkpoint(self.resumed):
             return Trainer(task, plan)
         try:
@@ -79,10 +81,10 @@ class Session:
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"The checkpoint cannot be resumed: {error}.") from error
 
-    def _write(self, current: str) -> None:
+    def _write(self) -> None:
         if self.checkpoint is None:
             return
-        model = self.describe(self._trainers[current])
+        model = self.describe(self._trainers["training"])
         stages: dict[str, Any] = {}
         arrays: Weights = dict(model.arrays)
         for stage, trainer in self._trainers.items():
@@ -90,3 +92,14 @@ class Session:
             arrays |= {f"{stage}/{name}": array for name, array in own.items()}
         values = model.values | {"checkpoint": {"data": self.data, "stages": stages}}
         write_model(self.checkpoint, Saved(model.kind, values, arrays))
+
+
+def _take_turn(stage: str, trainer: Trainer, seconds: float) -> list[Status]:
+    """Updates for so long, and at least one, unless the budget is spent."""
+    reports: list[Status] = []
+    end = time.monotonic() + seconds
+    while trainer.share < 1 and (not reports or time.monotonic() < end):
+        loss = trainer.step()
+        done = trainer.share, trainer.seen, trainer.passes, trainer.record.seconds
+        reports.append(Status(stage, *done, loss))
+    return reports

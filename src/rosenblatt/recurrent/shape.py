@@ -15,6 +15,7 @@ Shapes = dict[str, tuple[int, ...]]
 GATES = {"elman": 1, "gru": 3, "lstm": 4}
 # The head reads the inputs at this strength, which brings them near the layers' outputs in size.
 SHORTCUT = 0.4
+_USUAL_REACH = 32
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,20 @@ class Shape:
         for layer in range(self.layers):
             shapes |= self.layer_weights(layer)
         return shapes
+
+    def reach_back(self, weights: Weights, steps: int, random: np.random.Generator) -> None:
+        """Start the gates so that each unit remembers for its own span, of up to twice `steps`.
+
+        Left half open, they forget so fast that an error never reaches a distant cause.
+        """
+        if self.cell == "elman" or steps <= _USUAL_REACH:
+            return
+        for layer in range(self.layers):
+            *_, bias = self.layer_weights(layer)
+            gates = weights[bias].reshape(-1, self.hidden)
+            gates[1] = np.log(random.uniform(1, 2 * steps, self.hidden))  # the gate that keeps
+            if self.cell == "lstm":
+                gates[0] = -gates[1]
 
 
 def checked(arrays: Weights, shapes: Shapes, dtype: type = np.float32) -> Weights:

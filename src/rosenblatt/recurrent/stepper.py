@@ -11,11 +11,11 @@ from numba import float32
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
-from rosenblatt.core.squashing import exp, logistic, tanh
+from rosenblatt.core.squashing import exp
 from rosenblatt.core.tiles import LANES, multiply_tile
 from rosenblatt.recurrent.alphabet import longer_run
+from rosenblatt.recurrent.cells import update
 
-ELMAN, GRU, LSTM = range(3)
 LEVELS = 4096  # the integer that stands for a unit's greatest value
 STREAMS_IN_A_TILE = 4
 
@@ -76,25 +76,6 @@ def _scale_back(totals: Array, scales: Array, biases: Array, sums: Array) -> Non
 def _quantise(values: Array, units: Array) -> None:
     for k in range(len(values)):
         units[k] = np.int32(np.rint(values[k] * float32(LEVELS)))
-
-
-@jit(helper=True, reorder=True)
-def _update(cell: int, sums: Array, output: Array, memory: Array) -> None:
-    n = len(output)
-    if cell == ELMAN:
-        for k in range(n):
-            output[k] = tanh(sums[k])
-    elif cell == GRU:
-        reset, keep, fresh, recalled = sums[:n], sums[n:], sums[2 * n :], sums[3 * n :]
-        for k in range(n):
-            proposal = tanh(fresh[k] + logistic(reset[k]) * recalled[k])
-            output[k] = proposal + logistic(keep[k]) * (output[k] - proposal)
-    else:
-        write, keep, fresh, show = sums[:n], sums[n:], sums[2 * n :], sums[3 * n :]
-        for k in range(n):
-            memory[k] = logistic(keep[k]) * memory[k] + logistic(write[k]) * tanh(fresh[k])
-        for k in range(n):
-            output[k] = logistic(show[k]) * tanh(memory[k])
 
 
 @jit(helper=True)
@@ -187,7 +168,7 @@ def advance(
             for at in range(len(text)):
                 _scale_back(totals[at], net.scales[layer], net.biases[layer], sums)
                 if layer < layers:
-                    _update(net.cell, sums, state[at, layer, 0], state[at, layer, -1])
+                    update(net.cell, sums, state[at, layer, 0], state[at, layer, -1])
                     _quantise(state[at, layer, 0], units[at][inputs + layer * hidden :])
                 elif draws.size:
                     text[at, following] = _draw(sums, leaders, temperature, draws[at, step])

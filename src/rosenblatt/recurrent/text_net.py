@@ -1,5 +1,7 @@
 """The character model on PyTorch, and its training task."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,8 +10,10 @@ from torch.nn import functional
 from rosenblatt.core.rows import Array
 from rosenblatt.recurrent.alphabet import table_rows
 from rosenblatt.recurrent.network import Net
+from rosenblatt.recurrent.plan import Plan
 from rosenblatt.recurrent.text_design import TextShape, dropout_after
 from rosenblatt.recurrent.text_streams import TextStreams
+from rosenblatt.recurrent.torch_descent import TorchDescent
 
 _SCORES_AT_ONCE = 1 << 19
 _OPENING = 256
@@ -82,11 +86,12 @@ class TextTask:
         counts = np.bincount(sample, minlength=self.net.shape.characters) + 1
         self.net.head.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))
 
-    def loss(
-        self, positions: Array, state: Tensor, passes: float, random: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
-        shape = self.net.shape
-        of_runs, of_units = dropout_after(passes)
+    def start(self, plan: Plan) -> TorchDescent:
+        return TorchDescent(self.net, partial(self._loss, plan.seed), plan)
+
+    def _loss(self, seed: int, positions: Array, state: Tensor, step: int) -> tuple[Tensor, Tensor]:
+        shape, random = self.net.shape, np.random.default_rng([seed, step])
+        of_runs, of_units = dropout_after(step * positions.size / self.length)
         rows = _dropout((positions.size, shape.context), of_runs, random)
         rows[:, 0] = 1  # the character itself is always there
         units = _dropout((positions.shape[1], shape.stack.units), of_units, random)
@@ -94,6 +99,7 @@ class TextTask:
         scores, state = self.net.read(self.text, positions, state, *masks)
         return self.net.surprise(scores, self.text[positions + 1]) / positions.size, state
 
+    @torch.no_grad()
     def validation_loss(self) -> float:
         """This also brings the opening state up to date, so that the best weights have theirs."""
         net = self.net

@@ -1,0 +1,189 @@
+"""A net unrolled over a window of steps: forward, and backpropagation through time, compiled.
+
+PyTorch takes longer to import than a small net takes to train. The streams are the last axis of
+every array here, so they fill the vector lanes however few units there are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rosenblatt.core.jit import jit
+from rosenblatt.core.machine import aligned_zeros
+from rosenblatt.core.memory import require_memory
+from rosenblatt.core.rows import Array
+from rosenblatt.core.tiles import LANES, multiply_tile, round_up
+from rosenblatt.recurrent.cells import CELLS, ELMAN, blame_sums, sums_fed, update
+from rosenblatt.recurrent.shape import SHORTCUT, Shape, Weights
+
+_TILE = 4
+
+
+class _Layer(NamedTuple):
+    """The head is a layer too, with sums and no units. A star joins two axes into one."""
+
+    cell: int
+    streams: int
+    weights: Array  # (sums, width): from its own units, from those below, then the biases
+    gradient: Array  # like `weights`
+    reads: Array  # (steps, reads * streams): what the weights multiply
+    sums: Array  # (steps, sums * streams), and later their errors
+    states: Array  # (steps + 1, 1 or 2, units * streams): the outputs, and an LSTM's memory
+    errors: Array  # (steps, units * streams): of the outputs
+    blames: Array  # (steps, some reads * streams): the errors of the reads that are outputs
+    carried: Array  # (units * streams,)
+    by_sum: Array  # (sums, steps * streams): `sums` again, in the order that the gradient takes
+    by_place: Array  # (steps * streams, width): and `reads`
+
+
+@jit
+def _product(
+    out: Array, left: Array, steps: tuple[int, int], right: Array, room: int, columns: int
+) -> None:
+    """out = left @ right, whose rows are `room` long. `steps` are left's, down and across."""
+    (down, across), depth = steps, right.size // room
+    for column in range(0, columns, LANES):
+        for row in range(0, out.size // room, _TILE):
+            tile, strip = (out, row * room + column, room), (left, row * down, down, across)
+            multiply_tile(_TILE, tile, strip, (right, column, room), depth, columns - column, ())
+
+
+@jit(helper=True)
+def _copy(source: Array, target: Array, count: int) -> None:
+    for k in range(count):
+        target[k] = source[k]
+
+
+@jit
+def _forward(layer: _Layer) -> None:
+    streams, weights, reads, sums = layer.streams, layer.weights, layer.reads, layer.sums
+    for step in range(len(sums)):
+        before, after = layer.states[step], layer.states[step + 1]
+        for part in range(len(before)):
+            _copy(before[part], after[part], before.shape[1])
+        _copy(before[0], reads[step], before.shape[1])
+        _product(sums[step], weights, (weights.shape[1], 1), reads[step], streams, streams)
+        update(layer.cell, sums[step], after[0], after[-1])
+
+
+@jit
+def _backward(layer: _Layer) -> None:
+    streams, (rows, width), states = layer.streams, layer.weights.shape, layer.states
+    layer.carried[:] = 0
+    for step in range(len(layer.sums) - 1, -1, -1):
+        sums, errors, reads = layer.sums[step], layer.errors[step], layer.reads[step]
+        if step + 1 < len(layer.sums):
+            for k in range(len(errors)):
+                errors[k] += layer.blames[step + 1, k]
+        blame_sums(layer.cell, sums, errors, states[step, -1], states[step + 1, -1], layer.carried)
+        _product(layer.blames[step], layer.weights, (1, width), sums, streams, streams)
+        for first in range(0, streams, LANES):
+            for row in range(rows):
+                target = layer.by_sum[row][step * streams + first :]
+                _copy(sums[row * streams + first :], target, LANES)
+        for stream in range(streams):
+            for read in range(len(reads) // streams):
+                layer.by_place[step * streams + stream, read] = reads[read * streams + stream]
+    steps, used = (layer.by_sum.shape[1], 1), layer.reads.shape[1] // streams
+    _product(layer.gradient, layer.by_sum, steps, layer.by_place, width, used)
+
+
+class Unrolled:
+    """The same net as `network.Net`. All its weights are in `flat`, and `gradient` matches that."""
+
+    def __init__(self, shape: Shape, outputs: int, steps: int, streams: int) -> None:
+        self.shape, self._outputs, self._streams = shape, outputs, streams
+        hidden, lanes, fed = shape.hidden, round_up(streams, LANES), sums_fed(shape)
+        # For each layer: its units, sums and reads, and how many reads have errors to pass on.
+        sizes = [
+            (hidden, fed[1][-1] + 1, hidden + shape.inputs_of(at) + 2, hidden * (1 + (at > 0)))
+            for at in range(shape.layers)
+        ] + [(0, outputs, shape.units + 1, shape.units)]
+        grids = [(round_up(sums, _TILE), round_up(reads, LANES)) for _, sums, reads, _ in sizes]
+        ends = np.cumsum([0, *(sums * width for sums, width in grids)])
+        size = 40 * ends[-1] + 16 * steps * lanes * sum(map(sum, grids))
+        require_memory(size, "This net", "Use fewer hidden units or layers, or a shorter window.")
+        self.flat, self.gradient = aligned_zeros(2, ends[-1])
+        self._layers: list[_Layer] = []
+        self._places: dict[str, Array] = {}  # in `flat`, of each array that PyTorch has
+        for at, (units, _, reads, blamed) in enumerate(sizes):
+            (sums, width), part = grids[at], slice(*ends[at : at + 2])
+            layer = _Layer(
+                CELLS[shape.cell] if units else ELMAN,
+                lanes,
+                self.flat[part].reshape(sums, width),
+                self.gradient[part].reshape(sums, width),
+                aligned_zeros(steps, reads * lanes),
+                aligned_zeros(steps, sums * lanes),
+                aligned_zeros(steps + 1, shape.state(0)[1], units * lanes),
+                aligned_zeros(steps, units * lanes),
+                aligned_zeros(steps, round_up(blamed, _TILE) * lanes),
+                aligned_zeros(units * lanes),
+                aligned_zeros(sums, steps * lanes | LANES),  # odd lines apart, to spare the cache
+                aligned_zeros(steps * lanes, width),
+            )
+            layer.reads[:, -lanes * (2 if units else 1) :] = 1
+            self._layers.append(layer)
+            grid = np.arange(part.start, part.stop).reshape(sums, width)[:, :reads]
+            if units:
+                below, before = grid[fed[0]], grid[fed[1]]
+                places = below[:, units:-2], before[:, :units], below[:, -2], before[:, -1]
+                self._places.update(zip(shape.layer_weights(at), places, strict=True))
+            else:
+                grid = grid[:outputs]
+                self._places |= {"head.weight": grid[:, :-1], "head.bias": grid[:, -1]}
+        self._used = np.zeros_like(self.flat)
+        for place in self._places.values():
+            self._used[place] = 1
+
+    def named(self, flat: Array) -> Weights:
+        """Copies of the parts of an array like `flat`, under PyTorch's names and in its shapes."""
+        return {name: flat[place] for name, place in self._places.items()}
+
+    def fill(self, flat: Array, named: Weights) -> None:
+        for name, place in self._places.items():
+            flat[place] = named[name]
+
+    def _unjoined(self, array: Array) -> Array:
+        """A view whose last two axes are the streams in use, then the units."""
+        lanes = self._layers[0].streams
+        return array.reshape(*array.shape[:-1], -1, lanes)[..., : self._streams].swapaxes(-1, -2)
+
+    @property
+    def state(self) -> Array:
+        """After the latest window, in the shape of `Shape.state`."""
+        return np.array([self._unjoined(layer.states[-1]) for layer in self._layers[:-1]])
+
+    @state.setter
+    def state(self, state: Array) -> None:
+        for layer, end in zip(self._layers[:-1], state, strict=True):
+            self._unjoined(layer.states[-1])[:] = end
+
+    def forward(self, inputs: Array) -> Array:
+        """From (steps, streams, inputs) to a view of the outputs, going on from `state`."""
+        *stack, head = self._layers
+        hidden, below, at = self.shape.hidden, inputs, self.shape.inputs
+        units = self._unjoined(head.reads)
+        units[..., :at] = SHORTCUT * inputs
+        for layer in stack:
+            layer.states[0] = layer.states[-1]
+            self._unjoined(layer.reads)[..., hidden:-2] = below
+            _forward(layer)
+            below = units[..., at : at + hidden] = self._unjoined(layer.states[1:, 0])
+            at += hidden
+        _forward(head)
+        return self._unjoined(head.sums)[..., : self._outputs]
+
+    def backward(self, errors: Array) -> None:
+        """Set `gradient`, given the loss's slopes by the outputs of the latest window."""
+        *stack, head = self._layers
+        size, at = self.shape.hidden * head.streams, self.shape.units * head.streams
+        above: Array | float = 0.0
+        head.sums[:] = 0
+        self._unjoined(head.sums)[..., : self._outputs] = errors
+        _backward(head)
+        for layer in reversed(stack):
+            np.add(head.blames[:, at - size : at], above, out=layer.errors)
+            _backward(layer)
+            at, above = at - size, layer.blames[:, size : 2 * size]
+        self.gradient *= self._used
