@@ -179,11 +179,19 @@ def regressor():
         report_speed(f"{work} (test R² {fits}): scikit-learn", *times)
 
 
+def spirals(rows, turns=2):
+    random = np.random.default_rng(0)
+    radii, y = np.sqrt(random.random(rows)) * turns * 2 * np.pi, random.integers(0, 2, rows)
+    X = np.column_stack([np.cos(radii + np.pi * y), np.sin(radii + np.pi * y)]) * radii[:, None]
+    return X + random.normal(0, 0.3, X.shape), y
+
+
 def kernel_sizes():
     tasks = {
         "Fashion-MNIST": fashion("train"),
         "30 columns": table(7000),
         "noisy moons, float64": make_moons(7000, noise=0.3, random_state=0),
+        "two spirals, float64": spirals(7000),
     }
     for name, (X, y) in tasks.items():
         KernelPerceptron().fit(X[:99], y[:99])

@@ -5,9 +5,12 @@ import pytest
 import scipy.sparse
 from sklearn.datasets import make_moons
 from sklearn.metrics.pairwise import pairwise_kernels
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rosenblatt import KernelPerceptron, Perceptron
-from rosenblatt.perceptron.kernel_scores import KnownScores
+from rosenblatt.perceptron import kernel as learning
+from rosenblatt.perceptron.kernel_scores import KnownScores, all_scores
+from rosenblatt.perceptron.kernel_vectors import gaussians
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(600, 5)) * (RANDOM.random((600, 5)) < 0.8)
@@ -30,7 +33,7 @@ def slow_reference(gram, y, importance, margin, passes):
 
 @pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
-@pytest.mark.parametrize("passes", [3, 6])  # with more, the rows stay one block
+@pytest.mark.parametrize("passes", [2, 6])  # with more, the rows stay one block
 def test_blocks_follow_the_row_by_row_rule(kernel, storage, passes):
     importance = np.random.default_rng(1).uniform(0.5, 2, len(Y))
     options = {"gamma": 0.3, "degree": 5, "coef0": 1.5}
@@ -46,7 +49,7 @@ def test_blocks_follow_the_row_by_row_rule(kernel, storage, passes):
 
 
 @pytest.mark.parametrize(
-    ("storage", "budget"), [(np.asarray, 1200), (scipy.sparse.csr_array, None)]
+    ("storage", "budget"), [(np.asarray, 1200), (scipy.sparse.csr_array, 2499)]
 )
 def test_scores_kept_from_pass_to_pass_change_nothing(monkeypatch, storage, budget):
     rows, y = make_moons(2500, noise=0.4, random_state=0)
@@ -57,6 +60,62 @@ def test_scores_kept_from_pass_to_pass_change_nothing(monkeypatch, storage, budg
     assert model._learner._rows_kept is None  # a model holds no rows
     monkeypatch.setattr(KnownScores, "can_hold", lambda *_: False)
     np.testing.assert_allclose(model.fit(storage(rows), y).dual_coef_, kept, atol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [5, 20])
+def test_rows_kept_as_one_block_change_nothing(monkeypatch, columns):
+    rows = np.random.default_rng(2).normal(size=(2500, columns))
+    rows[-500:] = rows[:500]  # twins share a support vector
+    y, model = rows[:, 0] * rows[:, 1] > 0, KernelPerceptron(max_iter=5)
+    kept = model.fit(rows, y).decision_function(rows), model.support_vectors_.shape
+    monkeypatch.setattr(learning, "fits_one_block", lambda *_: False)
+    np.testing.assert_allclose(model.fit(rows, y).decision_function(rows), kept[0], atol=1e-9)
+    assert model.support_vectors_.shape == kept[1]
+
+
+def test_a_model_holds_no_rows_after_partial_fit():
+    assert KernelPerceptron().partial_fit(X, Y)._learner._rows_kept is None
+
+
+def test_the_weights_can_be_read_between_passes(monkeypatch):
+    model, end_pass, seen = KernelPerceptron(max_iter=4), learning.KernelLearner.end_pass, []
+    expected = [KernelPerceptron(max_iter=n).fit(X, Y).decision_function(X) for n in range(1, 5)]
+    monkeypatch.setattr(
+        learning.KernelLearner, "end_pass", lambda it: seen.append(it.scores(X)) or end_pass(it)
+    )
+    model.fit(X, Y)
+    np.testing.assert_allclose(seen, expected, atol=1e-9)
+
+
+def test_passes_end_early_on_noise_but_not_on_a_checkerboard():
+    rows, y = make_moons(6000, noise=0.35, random_state=1)
+    early, full = (KernelPerceptron(max_iter=n).fit(rows[:2000], y[:2000]) for n in ("auto", 40))
+    assert (early.stop_reason_, full.n_iter_) == ("no_progress", 40)
+    assert early.n_iter_ < 20
+    assert early.score(rows[2000:], y[2000:]) > full.score(rows[2000:], y[2000:]) - 0.005
+    rows = np.random.default_rng(0).uniform(0, 5, (2000, 2))
+    assert KernelPerceptron().fit(rows, rows.astype(int).sum(axis=1) % 2).n_iter_ == 40
+
+
+def test_the_exponential_has_double_precision():
+    squares, values = np.r_[0, np.geomspace(1e-12, 630, 9999), np.nan], np.zeros(10_001)
+    gaussians(values, 0.0, squares, 1.0)
+    assert values[0] == 1
+    assert np.isnan(values[-1])
+    assert (np.abs(values / np.exp(-squares) - 1) < 3e-16 * (2 + squares))[:-1].all()
+
+
+def test_scoring_limits_blas_and_then_restores_it(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    learner, seen = KernelPerceptron(max_iter=1).fit(X, Y)._learner, set()
+    monkeypatch.setattr(learning, "all_scores", lambda *a: seen.update(threads()) or all_scores(*a))
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        learner.scores(X, 1)
+        assert threads() == before
+    assert seen <= {1}  # empty where the BLAS cannot be asked
 
 
 def test_a_distant_row_goes_to_its_nearest_support_vector():

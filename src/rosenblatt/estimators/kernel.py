@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from rosenblatt.core.checks import checked_count, checked_number
+from rosenblatt.core.learning import visiting_order
 from rosenblatt.core.rows import Array, Batch
 from rosenblatt.estimators.base import MistakeDriven
 from rosenblatt.perceptron.kernel import KernelLearner, Settings
@@ -24,7 +25,7 @@ class KernelPerceptron(MistakeDriven):
     average : predict with the mean of the weights over all visits.
     margin : also update when a row is right by less than this times K(x, x).
     max_iter : an integer runs that many passes, unless one needs no update. "auto" makes few
-        passes over many rows, and stops when the number of updates no longer falls.
+        passes over many rows, and stops when the updates no longer fall, or undo one another.
     shuffle : visit the rows in a new order in each pass.
     class_weight : None, "balanced", or a dict from class to weight.
     probability : make `predict_proba` available, at the cost of a second fit.
@@ -93,6 +94,11 @@ class KernelPerceptron(MistakeDriven):
     @property
     def gamma_(self) -> float:
         return float(self._fitted().kernel.gamma)
+
+    def _one_pass(self, learner: Any, batch: Batch) -> None:
+        learner.begin(1)  # or it would keep the rows for another
+        learner.learn(batch, visiting_order(batch, self._seed(), learner.passes))
+        learner.passes += 1
 
     def _new_learner(self, batch: Batch) -> KernelLearner:
         settings = Settings(

@@ -9,16 +9,26 @@ import numpy as np
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import StopReason, visiting_order
 from rosenblatt.core.rows import Array, Batch, Csr, Rows, values_of
-from rosenblatt.perceptron.kernel_rule import NO_UPDATE, learn_block
+from rosenblatt.perceptron.kernel_gram import gram_of, is_narrow
+from rosenblatt.perceptron.kernel_rule import (
+    IMPORTANCE,
+    MISTAKES,
+    TOTALS,
+    UPDATES,
+    VISITS,
+    Block,
+    learn_block,
+)
 from rosenblatt.perceptron.kernel_scores import (
     BLOCK,
-    ONE_BLOCK,
-    Block,
     KnownScores,
     all_scores,
+    blas_threads,
     block_scores,
     block_size,
+    fits_one_block,
 )
+from rosenblatt.perceptron.kernel_stopping import KernelStopping
 from rosenblatt.perceptron.kernel_vectors import (
     KERNELS,
     Kernel,
@@ -28,9 +38,9 @@ from rosenblatt.perceptron.kernel_vectors import (
     as_matrix,
     check_figures,
 )
-from rosenblatt.perceptron.stopping import Stopping
 
 _SAMPLE = 2000  # rows that set the centre and gamma
+_HARD_SHARE, _EASY_PASSES = 1 / 8, 3  # of rows that a block is compared with; passes in blocks
 _RARE_SHARE, _RARE_EXTRA = 0.05, 4  # a column in under this share of rows counts that much more
 
 
@@ -58,11 +68,6 @@ class Settings:
                 raise InputError(f"{rule}; got {given!r}.")
 
 
-def _automatic_passes(rows: int) -> int:
-    """Each pass costs as much as predicting every row, and on many rows a few are enough."""
-    return min(1000, max(3, round(80_000 / max(1, rows))))
-
-
 def _rare_squares(sample: Matrix) -> float:
     """The part of a sparse row's mean squared length that lies in rare columns, such as words.
 
@@ -80,34 +85,43 @@ class KernelLearner:
     kind = "kernel"
     support: Support  # these two are set when the first rows arrive
     kernel: Kernel
-    _rows_kept: Rows | None  # those that the next two are about
-    _only_block: Block | None
-    _known: KnownScores | None
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.n_columns = self.passes = self.visits = self.mistakes = self.updates = 0
-        self._importance = 0.0  # of all visits
+        self.settings, self.n_columns, self.passes = settings, 0, 0
+        self._totals = np.zeros(len(TOTALS))
         self._weights = np.zeros((2, 0, 2))  # the weights and their sums: (2, vectors, classes)
         self.stop_reason: StopReason | None = None
+        self._rows_kept: Rows | None = None  # those that the next two are about
+        self._only_block: tuple[Vectors, Block] | None = None
+        self._known: KnownScores | None = None
         self.begin(None)
 
+    @property
+    def mistakes(self) -> int:
+        return int(self._totals[MISTAKES])
+
+    @property
+    def updates(self) -> int:
+        return int(self._totals[UPDATES])
+
     def begin(self, budget: int | None) -> None:
-        self._stopping, self.stop_reason = Stopping(budget), None
-        self._visits_before, self._updates_before = self.visits, self.updates
-        self._last_visits, self._passes_left, self._scores_repay = 0, 0, False
         self._forget_rows()
+        self._totals = self._totals.copy()  # joblib's maps are read-only
+        can_judge = self.settings.kernel == "rbf" and self.settings.margin >= 1
+        self._stopping, self.stop_reason = KernelStopping(budget, self._totals, can_judge), None
 
     def grow(self, n_columns: int, n_classes: int, places: Array | None = None) -> None:
         """Make room. `places` gives each old class's new number, if they do not keep theirs."""
+        has_new_classes = places is not None or n_classes > self._weights.shape[2]
+        if has_new_classes or n_columns != self.n_columns:
+            self._forget_rows()
         if n_columns != self.n_columns and hasattr(self, "support"):
             self.support.widen(n_columns)
         self.n_columns, old = n_columns, self._weights
-        if places is not None or n_classes > old.shape[2]:
+        if has_new_classes:
             places = np.arange(old.shape[2]) if places is None else places
             self._weights = np.zeros((2, old.shape[1], max(2, n_classes)))
             self._weights[..., places] = old[..., : len(places)]
-            self._forget_rows()
 
     def _start(self, batch: Batch) -> None:
         """An automatic gamma is 1 / the mean squared length of a row; for RBF, from the centre."""
@@ -137,131 +151,137 @@ class KernelLearner:
             return len(batch)
         return block_size(batch.rows, self.support, len(self.support))
 
-    @np.errstate(over="ignore", invalid="ignore")
     def learn(self, batch: Batch, order: Array) -> None:
-        if len(order) and not hasattr(self, "support"):
-            self._start(batch)
         if self._rows_kept is not batch.rows:
-            self._keep_what_repays(batch)
+            self._forget_rows()
+        while len(order) and not self._only_block:
+            order = self._learn_next_block(batch, order)
         if self._only_block:
-            return self._learn_block(batch, order, self._only_block, order) if len(order) else None
-        while len(order):
-            chosen, order = np.split(order, [self.rows_per_call(batch)])
-            turns = np.arange(len(chosen), dtype=order.dtype)
-            self._learn_block(batch, chosen, self._block(batch.rows, chosen), turns)
+            self._follow_rule(batch, order, self._only_block[1], order)
 
-    def _keep_what_repays(self, batch: Batch) -> None:
-        """Rows that come back in every pass need less of the kernel each time."""
-        self._forget_rows()
-        rows, count, n_classes = batch.rows, len(batch), self._weights.shape[2]
-        if not 0 < self._last_visits <= count:
-            return
-        room = (self.settings.budget or math.inf) - len(self.support)
-        fits = count <= min(room, block_size(rows, self.support, len(self.support), ONE_BLOCK))
-        if fits and self._passes_left > 2:
-            self._rows_kept, self._only_block = rows, self._block(rows, np.arange(count))
-        elif self._scores_repay and KnownScores.can_hold(rows, n_classes):
-            self._rows_kept, self._known = rows, KnownScores(rows, n_classes)
-
-    def _forget_rows(self) -> None:
-        self._rows_kept = self._only_block = self._known = None
-
-    def _block(self, rows: Rows, chosen: Array) -> Block:
-        kernel, support, weights = self.kernel, self.support, self._weights[0]
-        vectors = support.block(rows, chosen)
-        gram = kernel.between(vectors, vectors)
+    @np.errstate(over="ignore", invalid="ignore")
+    def _learn_next_block(self, batch: Batch, order: Array) -> Array:
+        """Returns the rest of `order`."""
+        if not hasattr(self, "support"):
+            self._start(batch)
+        self._keep_what_repays(batch)
+        if self._only_block:
+            return order
+        size, kernel, support = self.rows_per_call(batch), self.kernel, self.support
+        chosen, weights = order[:size], self._weights[0]
+        vectors = support.block(batch.rows, chosen)
         if self._known:
             scores = self._known.of(kernel, support, weights, vectors, chosen)
         else:
             scores = block_scores(kernel, support.vectors, weights, vectors)
-        check_figures(np.vstack([scores, gram.diagonal()]), rows, chosen)
-        return Block(vectors, gram, np.ascontiguousarray(scores, float), np.full(len(chosen), -1))
+        block = self._block(batch.rows, chosen, vectors, scores)
+        self._follow_rule(batch, chosen, block, np.arange(len(chosen), dtype=order.dtype))
+        self._take_changes(vectors, block)
+        return order[size:]
 
-    def _learn_block(self, batch: Batch, chosen: Array, block: Block, turns: Array) -> None:
+    def _keep_what_repays(self, batch: Batch) -> None:
+        """Rows that come back in every pass need less of the kernel each time."""
+        rows, count, support, last = batch.rows, len(batch), self.support, self._stopping
+        if last.rows_seen(self._totals) > count:
+            return
+        room, n_classes = (self.settings.budget or math.inf) - len(support), self._weights.shape[2]
+        if last.passes_left > 1 and count <= room and fits_one_block(rows, support):
+            # Easy rows may be learned for less than the whole kernel costs, so they get a chance.
+            is_hard = len(support) + BLOCK >= _HARD_SHARE * count or self.passes >= _EASY_PASSES
+            if (is_hard and last.passes_left > 2) or is_narrow(self.kernel, support.vectors):
+                chosen = np.arange(count)
+                vectors = support.block(rows, chosen)
+                scores = all_scores(self.kernel, support, support.vectors, self._weights[0], rows)
+                self._only_block = vectors, self._block(rows, chosen, vectors, scores.T)
+                self._rows_kept, self._known = rows, None
+                return
+        # Knowing the scores costs one pass, and then spares the vectors that do not change.
+        spared = last.passes_left * (len(support) - last.updates - BLOCK) if last.visits else 0
+        if spared > len(support) and not self._known and KnownScores.can_hold(rows, n_classes):
+            self._rows_kept, self._known = rows, KnownScores(rows, n_classes)
+
+    def _catch_up(self) -> None:
+        """The only block holds its changes until the weights are wanted."""
+        if self._only_block:
+            self._take_changes(*self._only_block)
+
+    def _forget_rows(self) -> None:
+        self._catch_up()
+        self._rows_kept = self._only_block = self._known = None
+
+    def _block(self, rows: Rows, chosen: Array, vectors: Vectors, scores: Array) -> Block:
+        selves = self.kernel.with_itself(vectors)
+        check_figures(np.vstack([scores, selves]), rows, chosen)
+        gram = gram_of(self.kernel, vectors, block_size(rows, self.support, len(chosen)))
+        changes = np.zeros((2, len(chosen), len(scores)))
+        return Block(np.ascontiguousarray(scores, float), changes, selves, gram)
+
+    def _follow_rule(self, batch: Batch, chosen: Array, block: Block, turns: Array) -> None:
         """`turns` are the positions in `block` of the `chosen` rows."""
-        labels = batch.labels[chosen]
         amounts = np.ones(len(chosen)) if batch.importance is None else batch.importance[chosen]
-        visits = self.visits + np.arange(len(chosen))
-        # The margin grows with the mean importance, so that scaling every row's changes nothing.
-        totals = self._importance + np.cumsum(amounts)
-        wanted = self.settings.margin * block.gram.diagonal()[turns] * totals / (visits + 1)
-        rivals = np.empty(len(chosen), np.int64)
-        self.mistakes += learn_block(
-            block.scores, block.gram, turns, labels, amounts, wanted, rivals
-        )
-        self.visits, self._importance = self.visits + len(chosen), float(totals[-1])
-        if len(moved := np.flatnonzero(rivals != NO_UPDATE)):
-            places, shares = self._places(block, turns[moved])
-            changes = amounts[moved] * shares * np.array([np.ones(len(moved)), visits[moved]])
-            for classes, signed in ((labels, changes), (rivals, -changes)):
-                cells: Any = (slice(None), places, classes[moved])
-                np.add.at(self._weights, cells, signed)
-            self.updates += len(moved)
+        labels, margin = batch.labels.take(chosen), float(self.settings.margin)
+        learn_block(block, turns, labels, amounts, margin, self._totals)
 
-    def _places(self, block: Block, rows: Array) -> tuple[Array, Array]:
-        """The support vector that takes each row's update, and what share of it.
+    def _take_changes(self, vectors: Vectors, block: Block) -> None:
+        """A row's changes go to its own support vector while the budget lasts.
 
-        That is the row itself while the budget lasts. After that the update is projected onto the
-        support vector most like the row, so nothing that was learned has to be forgotten.
+        After that they are projected onto the support vector most like the row, so nothing that was
+        learned has to be forgotten.
         """
-        if len(new := rows[block.places[rows] < 0]):
-            budget = self.settings.budget or math.inf
-            block.places[new] = self.support.admit(block.vectors.take(new), budget)
-        places, shares = block.places[rows], np.ones(len(rows))
+        if not len(moved := np.flatnonzero(block.changes[0].any(axis=1))):
+            return
+        vectors, changes = vectors.take(moved), block.changes[:, moved]
+        places = self.support.admit(vectors, self.settings.budget or math.inf)
         extra = len(self.support) - self._weights.shape[1]
         if extra or not self._weights.flags.writeable:
-            self._weights = np.pad(self._weights, ((0, 0), (0, extra), (0, 0)))
+            self._weights = np.hstack([self._weights, np.zeros((2, extra, changes.shape[2]))])
         if len(homeless := np.flatnonzero(places < 0)):
             lengths = np.sqrt(self.kernel.with_itself(self.support.vectors))
             lengths[lengths == 0] = 1
-            strays = block.vectors.take(rows[homeless])
-            along = self.kernel.between(self.support.vectors, strays).T / lengths
+            along = self.kernel.between(self.support.vectors, vectors.take(homeless)).T / lengths
             places[homeless] = nearest = np.abs(along).argmax(axis=1)
-            shares[homeless] = along[np.arange(len(homeless)), nearest] / lengths[nearest]
-        return places, shares
+            shares = along[np.arange(len(homeless)), nearest] / lengths[nearest]
+            changes[:, homeless] *= shares[:, None]
+        cells: Any = (slice(None), places)
+        np.add.at(self._weights, cells, changes)
+        block.changes[:] = 0
 
     def end_pass(self) -> None:
-        visits, updates = self.visits - self._visits_before, self.updates - self._updates_before
-        self._visits_before, self._updates_before = self.visits, self.updates
         self.passes += 1
-        stopping = self._stopping
-        self.stop_reason = stopping.after_pass(visits, updates)
-        passes_left = (stopping.budget or _automatic_passes(visits)) - stopping.passes
-        if passes_left <= 0:
-            self.stop_reason = self.stop_reason or "budget"
-        # Knowing the scores costs one pass, and then spares the vectors that do not change.
-        vectors = self._weights.shape[1]
-        self._scores_repay = passes_left * (vectors - updates - BLOCK) > vectors
-        self._last_visits, self._passes_left = visits, passes_left
+        self.stop_reason = self._stopping.after_pass(self._totals)
         if self.stop_reason:
             self._forget_rows()
 
     @property
     def weights(self) -> Array:
         """(vectors, classes), or one column for two: the average, unless the last fit every row."""
+        self._catch_up()
         weights: Array = self._weights[0]
         if self.settings.average and self.stop_reason != "converged":
-            weights = weights - self._weights[1] / max(1, self.visits)
+            weights = weights - self._weights[1] / max(1, self._totals[VISITS])
         return weights[:, 1:] - weights[:, :1] if weights.shape[1] == 2 else weights
 
     @np.errstate(over="ignore", invalid="ignore")
     def scores(self, rows: Rows, n_jobs: int | None = 1) -> Array:
-        """The matrix products run on the threads of NumPy's BLAS, whatever `n_jobs` says."""
-        out = all_scores(self.kernel, self.support, self.support.vectors, self.weights, rows)
+        weights = self.weights
+        with blas_threads(n_jobs):
+            out = all_scores(self.kernel, self.support, self.support.vectors, weights, rows)
         check_figures(out.T, rows, np.arange(len(out)))
         return out
 
     def figures(self) -> dict[str, Any]:
+        self._catch_up()
         counts = {"mistakes": self.mistakes, "updates": self.updates}
         chosen = asdict(self.settings) | {"gamma": self.kernel.gamma}
         return {**counts, "support_vectors": len(self.support), **chosen}
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        self._catch_up()
         values = {
             "settings": asdict(self.settings),
             "gamma": self.kernel.gamma,
-            "counts": [self.passes, self.visits, self.mistakes, self.updates],
-            "importance": self._importance,
+            "counts": [self.passes, int(self._totals[VISITS]), self.mistakes, self.updates],
+            "importance": float(self._totals[IMPORTANCE]),
             "stop_reason": self.stop_reason,
         }
         return values, {"weights": self._weights, **self.support.arrays()}
@@ -278,10 +298,8 @@ class KernelLearner:
         if weights.shape != shape or not np.isfinite(weights).all() or not 0 < gamma < math.inf:
             raise InputError("its weights do not fit its classes and support vectors")
         learner.n_columns, learner._weights = n_columns, weights
-        learner.passes, learner.visits, learner.mistakes, learner.updates = map(
-            int, values["counts"]
-        )
+        learner.passes, *counts = map(int, values["counts"])
+        learner._totals[[VISITS, MISTAKES, UPDATES, IMPORTANCE]] = *counts, values["importance"]
         learner.begin(None)
-        learner._importance = float(values["importance"])
         learner.stop_reason = values["stop_reason"]
         return learner

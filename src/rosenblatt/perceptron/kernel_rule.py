@@ -1,12 +1,27 @@
 """The perceptron rule with a kernel in place of the dot product, for one block of rows."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
+from rosenblatt.perceptron.kernel_gram import Gram, line_of
 
-NO_UPDATE = -1
+# Running totals over all visits. `kernel_stopping.py` explains the last three.
+VISITS, IMPORTANCE, MISTAKES, UPDATES, STEPS, GROWTH, SWITCHES = TOTALS = range(7)
 
 
-@jit(helper=True)
+class Block(NamedTuple):
+    """Rows with all that the rule needs, which it keeps up to date while it learns from them."""
+
+    scores: Array  # float64, (classes, rows)
+    changes: Array  # float64, (2, rows, classes): to each row's weights, and to their sums
+    selves: Array  # K(x, x)
+    gram: Gram
+
+
+@jit(helper=True, reorder=True)
 def _add(scores: Array, amount: float, likeness: Array) -> None:
     for row in range(len(scores)):
         scores[row] += amount * likeness[row]
@@ -14,37 +29,42 @@ def _add(scores: Array, amount: float, likeness: Array) -> None:
 
 @jit
 def learn_block(
-    scores: Array,
-    gram: Array,
-    order: Array,
-    labels: Array,
-    amounts: Array,
-    wanted: Array,
-    rivals: Array,
-) -> int:
-    """Visit the rows in `order`, fill in `rivals`, and return the number of mistakes.
+    block: Block, order: Array, labels: Array, amounts: Array, margin: float, totals: Array
+) -> None:
+    """Visit the rows in `order`. `labels` and `amounts` have an item for each visit.
 
         score[class] = sum of weight[s, class] * K(s, x) over the support vectors s
         output = the class with the highest score       (the first of them, at a tie)
-        if output is wrong, or leads the best other class by less than is wanted:
+        if output is wrong, or leads the best other class by less than margin * K(x, x):
             weight[x, label] += amount;  weight[x, best other class] -= amount
 
-    `scores`, (classes, rows), come from the weights before the block, by one matrix product. `gram`
-    is the kernel within the block; it carries each update on to the other rows. The
-    other arrays have an item for each visit.
+    The scores come from the weights before the block, by one matrix product. The kernel within the
+    block carries each update on to the other rows.
     """
-    mistakes = 0
+    scores = block.scores
     for step, row in enumerate(order):
-        label = labels[step]
+        label, amount, visits = np.int64(labels[step]), amounts[step], totals[VISITS]
+        totals[VISITS] += 1
+        totals[IMPORTANCE] += amount
+        totals[SWITCHES] += label != labels[step - 1]
         rival = 1 if label == 0 else 0
         for other in range(len(scores)):
             if other != label and scores[other, row] > scores[rival, row]:
                 rival = other
         lead = scores[label, row] - scores[rival, row]
         wrong = lead < 0 or (lead == 0 and rival < label)
-        rivals[step] = rival if wrong or lead < wanted[step] else NO_UPDATE
-        mistakes += wrong
-        if rivals[step] != NO_UPDATE:
-            _add(scores[label], amounts[step], gram[row])
-            _add(scores[rival], -amounts[step], gram[row])
-    return mistakes
+        # The margin grows with the mean importance, so that scaling every row's changes nothing.
+        if wrong or lead < margin * block.selves[row] * totals[IMPORTANCE] / totals[VISITS]:
+            likeness = block.gram.lines[line_of(block.gram, row)]
+            if len(scores) == 2:  # only their difference matters
+                _add(scores[1], 2 * amount * (label - rival), likeness)
+            else:
+                _add(scores[label], amount, likeness)
+                _add(scores[rival], -amount, likeness)
+            for unit, change in ((label, amount), (rival, -amount)):
+                block.changes[0, row, unit] += change
+                block.changes[1, row, unit] += change * visits
+            totals[MISTAKES] += wrong
+            totals[UPDATES] += 1
+            totals[STEPS] += 2 * amount * amount * block.selves[row]
+            totals[GROWTH] += 2 * amount * (amount * block.selves[row] + lead)

@@ -1,18 +1,33 @@
 """Scores as weighted sums of kernel values: afresh, or from those of an earlier pass."""
 
 import math
-from typing import NamedTuple
+from contextlib import nullcontext
+from threading import current_thread, main_thread
+from typing import Any
 
 import numpy as np
 
 from rosenblatt.core.rows import Array, Csr, Rows, row_count, values_of
+from rosenblatt.core.threads import thread_count
 from rosenblatt.perceptron.kernel_vectors import Kernel, Support, Vectors
 
 BLOCK = 256  # rows; more would speed up the product with the support vectors, and waste on `gram`
-ONE_BLOCK = 2048  # rows; so few stay one block from pass to pass, and need the kernel only once
 _CELLS = 1 << 23  # of any one matrix in a block's work
+_GRAM_BYTES = 1 << 28  # of rows that stay one block from pass to pass
 _CELLS_WORTH_A_CALL = 1 << 18
 _MOST_VALUES_KNOWN = 1 << 25  # in the rows; with more, `KnownScores.of` could take a second
+
+
+def blas_threads(n_jobs: int | None) -> Any:
+    """A context that limits NumPy's BLAS, unless `n_jobs` is None.
+
+    There is one limit for the whole process, so threads other than the main one leave it alone.
+    """
+    if n_jobs is None or current_thread() is not main_thread():
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(thread_count(n_jobs), "blas")
 
 
 def block_size(rows: Rows, support: Support, vectors: int, most: int = BLOCK) -> int:
@@ -23,6 +38,16 @@ def block_size(rows: Rows, support: Support, vectors: int, most: int = BLOCK) ->
     else:
         most = min(most, _CELLS // max(1, len(support.centre)))
     return max(1, min(most, _CELLS // max(1, vectors)))
+
+
+def _cost(rows: Rows) -> int:
+    return values_of(rows).size * (8 if isinstance(rows, Csr) else 1)
+
+
+def fits_one_block(rows: Rows, support: Support) -> bool:
+    """Whether the kernel between all these rows is small enough, and takes under a second."""
+    size = row_count(rows) ** 2 * support.vectors.squares.itemsize
+    return size <= _GRAM_BYTES and max(_cost(rows), row_count(rows) * len(support.centre)) <= _CELLS
 
 
 def block_scores(kernel: Kernel, vectors: Vectors, weights: Array, block: Vectors) -> Array:
@@ -45,15 +70,6 @@ def all_scores(
     return out
 
 
-class Block(NamedTuple):
-    """Rows with all that the rule needs, which it keeps up to date while it learns from them."""
-
-    vectors: Vectors
-    gram: Array  # the kernel between them
-    scores: Array  # float64, (classes, rows)
-    places: Array  # each row's own support vector, or -1 if that is not known
-
-
 class KnownScores:
     """Every row's scores under earlier weights, for rows that come back in each pass.
 
@@ -69,8 +85,8 @@ class KnownScores:
 
     @staticmethod
     def can_hold(rows: Rows, n_classes: int) -> bool:
-        cost = values_of(rows).size * (8 if isinstance(rows, Csr) else 1)
-        return cost <= _MOST_VALUES_KNOWN and row_count(rows) * max(BLOCK // 8, n_classes) <= _CELLS
+        cells = row_count(rows) * max(BLOCK // 8, n_classes)
+        return _cost(rows) <= _MOST_VALUES_KNOWN and cells <= _CELLS
 
     def of(
         self, kernel: Kernel, support: Support, weights: Array, block: Vectors, chosen: Array

@@ -1,12 +1,12 @@
 """Kernels, and the support vectors that rows are compared with."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32
+from xxhash import xxh3_128_digest
 
 from rosenblatt.core.arrays import not_finite
 from rosenblatt.core.errors import InputError
@@ -17,19 +17,43 @@ from rosenblatt.core.squashing import exp
 
 KERNELS = ("rbf", "poly")
 Matrix = Any  # a 2-D array or a SciPy CSR array
-_FLOORS = {4: -78, 8: -630}  # of an exponent; products of smaller values are subnormal, and slow
+_LEAST_SINGLE, _LEAST_DOUBLE = -78, -630  # exponents; products of less are subnormal, and slow
+_EVEN_TERMS, _ODD_TERMS = (
+    tuple(math.log(2) ** n / math.factorial(n) for n in range(last, -1, -2)) for last in (12, 11)
+)
+_FRACTION_BITS = 52
+_TO_EXPONENT = 2.0**_FRACTION_BITS + 1023  # adding it leaves a biased exponent in the lowest bits
+
+
+@jit(helper=True, reorder=True)
+def _double_exp(x: float) -> float:
+    """`exp` in float64, to 3e-16 * (2 + |x|) of its value, for x from _LEAST_DOUBLE to 0."""
+    power = x * math.log2(math.e)
+    whole = np.rint(power)
+    fraction, even, odd = power - whole, _EVEN_TERMS[0], _ODD_TERMS[0]
+    for coefficient in _EVEN_TERMS[1:]:  # two short chains run side by side
+        even = even * (fraction * fraction) + coefficient
+    for coefficient in _ODD_TERMS[1:]:
+        odd = odd * (fraction * fraction) + coefficient
+    bits = np.int64(np.float64(whole + _TO_EXPONENT).view(np.int64) << _FRACTION_BITS)
+    return (even + odd * fraction) * bits.view(np.float64)  # type: ignore[no-any-return]
 
 
 @jit(reorder=True)
-def _gaussians(dots: Array, left: Array, right: Array, gamma: float, floor: float) -> None:
-    """Turn dot products into exp(-gamma * squared distance), or in float64 into its exponent."""
-    zero = dots.dtype.type(0)
+def gaussians(dots: Array, square: float, squares: Array, gamma: float) -> None:
+    """Turn one row's dot products with others into exp(-gamma * squared distance)."""
+    number, is_double = dots.dtype.type, isinstance(square, np.float64)
+    least = number(_LEAST_DOUBLE if is_double else _LEAST_SINGLE)
+    for other in range(len(dots)):
+        exponent = number(gamma) * (dots[other] + dots[other] - square - squares[other])
+        exponent = max(min(exponent, number(0)), least)  # NaN stays NaN
+        dots[other] = _double_exp(exponent) if is_double else exp(float32(exponent))
+
+
+@jit
+def _all_gaussians(dots: Array, left: Array, right: Array, gamma: float) -> None:
     for row in range(len(left)):
-        line, square = dots[row], left[row]
-        for column in range(len(right)):
-            exponent = gamma * (line[column] + line[column] - square - right[column])
-            exponent = max(min(exponent, zero), floor)  # NaN stays NaN
-            line[column] = exponent if isinstance(gamma, np.float64) else exp(float32(exponent))
+        gaussians(dots[row], left[row], right, gamma)
 
 
 def check_figures(figures: Array, rows: Rows, chosen: Array) -> None:
@@ -48,7 +72,7 @@ class Vectors(NamedTuple):
             return cls(matrix, np.einsum("ij,ij->i", matrix, matrix))
         return cls(matrix, matrix.multiply(matrix).sum(axis=1))
 
-    def take(self, chosen: Array) -> "Vectors":
+    def take(self, chosen: Array | slice) -> "Vectors":
         return Vectors(self.matrix[chosen], self.squares[chosen])
 
     def fingerprints(self) -> list[bytes]:
@@ -58,7 +82,7 @@ class Vectors(NamedTuple):
         else:
             pairs = np.column_stack([matrix.indices, matrix.data])
             contents = np.split(pairs, matrix.indptr[1:])[:-1]
-        return [hashlib.sha256(content).digest() for content in contents]
+        return list(map(xxh3_128_digest, contents))
 
 
 @dataclass(frozen=True)
@@ -79,9 +103,8 @@ class Kernel:
             dots = left.matrix[:, used] @ right.matrix[:, used].T.toarray(order="C")
         if self.name == "poly":
             return self._power(dots)
-        gamma, floor = np.array([self.gamma, _FLOORS[dots.itemsize]], dots.dtype)
-        _gaussians(dots, left.squares, right.squares, gamma, floor)
-        return np.exp(dots, out=dots) if dots.dtype == np.float64 else dots  # ours has six digits
+        _all_gaussians(dots, left.squares, right.squares, self.gamma)
+        return dots
 
     def with_itself(self, vectors: Vectors) -> Array:
         squares = vectors.squares
@@ -153,9 +176,10 @@ class Support:
             self._places = {key: place for place, key in enumerate(self.vectors.fingerprints())}
         places: list[int] = []
         new: list[int] = []
+        count = len(self)
         for row, key in enumerate(rows.fingerprints()):
-            if key not in self._places and len(self) + len(new) < limit:
-                self._places[key] = len(self) + len(new)
+            if key not in self._places and count + len(new) < limit:
+                self._places[key] = count + len(new)
                 new.append(row)
             places.append(self._places.get(key, -1))
         if new:
