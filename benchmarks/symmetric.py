@@ -81,6 +81,14 @@ def hebb_speed(units, count, batch, targets=(None, None)):
         peer = min(best_time(partial(store, patterns), 20, 0.5) for store in stores)
         ours = best_time(lambda: Hopfield().fit(patterns), 20, 0.5)
         report_speed(f"Store {size}, Hebb", ours, peer, targets[0])
+        peer = min(
+            best_time(lambda s=store, r=recall: r(s(patterns), cues[0]), 20, 0.5)
+            for store, recall in zip(
+                stores, (recall_in_hopfieldnetwork, type(kit).recall), strict=True
+            )
+        )
+        ours = best_time(lambda: Hopfield().fit(patterns).recall(cues[0]), 20, 0.5)
+        report_speed(f"Store {size}, and recall a first cue", ours, peer)
         peer = min(best_time(lambda f=f: [f(cue) for cue in cues[:few]]) for f in peers) / few
     for order in ("strongest", "random"):
         ours = best_time(lambda order=order: net.recall(cues, order=order), 10) / batch

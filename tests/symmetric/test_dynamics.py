@@ -60,7 +60,7 @@ def test_a_single_update_lowers_the_energy_or_changes_nothing(drawn):
         spins = np.where(states > 0, 1, -1).astype(np.int8)
         free = np.zeros(states.shape, bool)
         free[:, unit] = True
-        settle(net._net, spins, free, Schedule(sweeps=1))
+        settle(net._ready().net, spins, free, Schedule(sweeps=1))
         after = np.where(spins > 0, 1, off)
         np.testing.assert_array_equal(after, np.where(free, wanted, states))
         moved = (after != states).any(axis=1)

@@ -38,6 +38,42 @@ def test_hebb_weights_are_exact_at_every_integer_width(count):
     np.testing.assert_array_equal(net.stable_, (patterns * (patterns @ weights) >= 0).all(axis=1))
 
 
+@overloaded
+@pytest.mark.parametrize(("count", "units"), [(1, 4), (2, 9), (16, 64), (20, 101), (60, 333)])
+def test_a_few_hebb_patterns_are_judged_as_the_weights_would(count, units, tmp_path):
+    for seed in range(5):
+        patterns = spins(count, units, seed)
+        net, support = (
+            Hopfield().fit(patterns),
+            patterns * (patterns @ hollow(patterns.T @ patterns)),
+        )
+        net.save(tmp_path / "net")
+        np.testing.assert_array_equal(net.stable_, (support >= 0).all(axis=1))
+        np.testing.assert_array_equal(load(tmp_path / "net").stable_, net.stable_)
+
+
+def test_fitting_again_forgets_the_earlier_patterns():
+    net, later = Hopfield().fit(spins(3, 50)), spins(2, 60, seed=1)
+    net.recall(spins(1, 50))
+    np.testing.assert_array_equal(net.fit(later).recall(noisy(later, 5)), later)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "u8", "i8", ">i4", "f2", "f4", "f8", "g"])
+@pytest.mark.parametrize("unit", [0, 37, 69])
+def test_a_stray_value_is_found_in_any_type_and_place(dtype, unit):
+    patterns = np.ones((2, 70), dtype)
+    patterns[1, 5] = 0
+    net = Hopfield("dense").fit(patterns)
+    np.testing.assert_array_equal(net.recall(patterns), patterns)
+    patterns[1, unit] = np.array(-1).astype(dtype)
+    with pytest.raises(InputError, match=f"Cue 1 has .* at unit {unit}"):
+        net.recall(patterns)
+    patterns[1, 5] = 1
+    if patterns.dtype.kind == "u":
+        with pytest.raises(InputError, match=f"Cue 1 has .* at unit {unit}"):
+            Hopfield("dense").fit(spins(2, 70)).recall(patterns)
+
+
 def test_fields_too_large_for_16_bits_do_not_wrap():
     net = Hopfield().fit(np.ones((120, 400)))
     assert net.energy(np.ones(400)) == pytest.approx(-120 * 399 / 2)
@@ -121,13 +157,14 @@ def test_a_repeated_pattern_shares_its_first_copy_s_verdict():
 @overloaded
 @pytest.mark.parametrize("rule", ["hebb", "dense"])
 @pytest.mark.parametrize("options", [{}, {"sweeps": 0}, {"temperature": 9, "sweeps": 40}])
-def test_nearest_patterns_are_those_of_a_plain_search(rule, options):
-    patterns, cues = spins(300, 70), spins(50, 70, seed=1)
+@pytest.mark.parametrize("units", [70, 230, 600])
+def test_nearest_patterns_are_those_of_a_plain_search(rule, options, units):
+    patterns, cues = spins(300, units), spins(50, units, seed=1)
     found = Hopfield(rule).fit(patterns).settle(cues, **options)
     before, after = cues @ patterns.T, found.states @ patterns.T
     np.testing.assert_array_equal(found.matches, (before == before.max(1)[:, None]).sum(axis=1))
     np.testing.assert_array_equal(found.pattern, after.argmax(axis=1))
-    np.testing.assert_array_equal(found.distance, (70 - after.max(axis=1)) // 2)
+    np.testing.assert_array_equal(found.distance, (units - after.max(axis=1)) // 2)
 
 
 def test_patterns_that_are_alike_defeat_hebb_which_says_so():

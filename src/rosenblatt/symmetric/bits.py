@@ -74,7 +74,19 @@ def first_equals(patterns: Array) -> tuple[list[int], list[int]]:
 def measure_overlaps(bits: Array, state: Array, overlaps: Array) -> None:
     for pattern in range(uint64(bits.shape[1])):
         overlaps[pattern] = 0
-    for word in range(len(bits)):
+    grouped = len(bits) // 4 * 4
+    for word in range(0, grouped, 4):  # counting is quicker than updating the sums
+        (a, p), (b, q) = _word(state, word), _word(state, word + 1)
+        (c, r), (d, s) = _word(state, word + 2), _word(state, word + 3)
+        known_units = _count_bits(p) + _count_bits(q) + _count_bits(r) + _count_bits(s)
+        for pattern in range(uint64(bits.shape[1])):
+            overlaps[pattern] += known_units - 2 * (
+                _count_bits((bits[word, pattern] ^ a) & p)
+                + _count_bits((bits[word + 1, pattern] ^ b) & q)
+                + _count_bits((bits[word + 2, pattern] ^ c) & r)
+                + _count_bits((bits[word + 3, pattern] ^ d) & s)
+            )
+    for word in range(grouped, len(bits)):
         (on, known), row = _word(state, word), bits[word]
         known_units = _count_bits(known)
         for pattern in range(uint64(len(row))):

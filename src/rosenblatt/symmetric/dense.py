@@ -126,12 +126,15 @@ def slide(net: Dense, state: Array, free: Array, only_unknown: bool) -> int:
     """
     if net.tally[_FOLLOWED] > 1:
         return -1
-    pattern, changed, gain = net.patterns[net.followed[0]], int32(0), int32(0)
+    if net.tally[_BEST] == len(state):
+        return 0
+    pattern, changed = net.patterns[net.followed[0]], int32(0)
     for unit in range(uint64(len(state))):
         old, wanted = state[unit], pattern[unit]
         moves = free[unit] & (old != wanted) & ((old == 0) | (not only_unknown))
-        changed, gain = int32(changed + moves), int32(gain + moves + (moves & (old != 0)))
+        changed = int32(changed + moves)
         state[unit] = wanted if moves else old
+    gain = changed if only_unknown else 2 * changed  # the unknown units are always set first
     net.overlaps[net.followed[0]] += gain
     net.tally[_BEST] += gain
     net.tally[_BEST_OF_THE_REST] += gain

@@ -170,13 +170,12 @@ def _outcome(status: int, distance: int, units: int) -> int:
 
 
 @jit(reorder=True)
-def advance(net: Net, cues: Cues, run: Sweeps, queue: Array, past: Array, trace: Array) -> int:
-    """Take the cues that are still moving through `run`, and count those that move on.
+def advance(net: Net, cues: Cues, run: Sweeps, queue: Array, past: Array, trace: Array) -> None:
+    """Take the cues that are still moving through `run`.
 
     `queue` (units,) and `past` (2, units) are scratch space. Unless `trace` has no rows, it gets
     each cue's energy at the start and after every sweep.
     """
-    moving = 0
     for cue in range(run.first_cue, run.end_cue):
         if cues.status[cue] != MOVING:
             continue
@@ -211,5 +210,3 @@ def advance(net: Net, cues: Cues, run: Sweeps, queue: Array, past: Array, trace:
             pattern, distance = _where(net, state, pattern)
         cues.pattern[cue], cues.distance[cue] = pattern, distance
         cues.outcome[cue] = _outcome(cues.status[cue], distance, len(state))
-        moving += cues.status[cue] == MOVING
-    return moving

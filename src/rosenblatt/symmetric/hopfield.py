@@ -3,7 +3,7 @@
 import math
 import warnings
 from numbers import Real
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -19,18 +19,33 @@ from rosenblatt.symmetric import rules
 from rosenblatt.symmetric.bits import first_equals
 from rosenblatt.symmetric.dense import Dense, dense_net
 from rosenblatt.symmetric.dynamics import Net
-from rosenblatt.symmetric.pairwise import Pairwise, pairwise_net
+from rosenblatt.symmetric.pairwise import pairwise_net
 from rosenblatt.symmetric.recall import OUTCOMES, Order, Recall, Schedule, settle
-from rosenblatt.symmetric.spins import cue_spins, from_spins, numbers, pattern_spins, whole_weights
+from rosenblatt.symmetric.spins import (
+    cue_spins,
+    free_units,
+    from_spins,
+    numbers,
+    pattern_spins,
+    whole_weights,
+)
 
 Rule = Literal["hebb", "storkey", "projection", "perceptron", "dense"]
 Couplings = tuple[Array, Array, float]  # whole weights, whole biases, and what 1 stands for
 
 _RULES = get_args(Rule)
+_REAL = (float, Real)  # asking about an abstract class is slow
 
 
 class UnstablePatternWarning(UserWarning):
     """Some stored patterns are not states in which the net comes to rest."""
+
+
+class _Prepared(NamedTuple):
+    net: Net  # of the distinct patterns
+    numbers: Array  # of those among all patterns, and then -1
+    equals: list[int]  # for each pattern, the first like it
+    zero: float  # with units of 0 and 1, the energy is counted from the all-off state
 
 
 def _at_rest(net: Dense) -> Array:
@@ -71,7 +86,7 @@ class Hopfield:
         self._check_options()
 
     def __repr__(self) -> str:
-        if not hasattr(self, "_net"):
+        if not hasattr(self, "_spins"):
             return f"Hopfield(rule={self.rule!r})"
         held = (
             f"{len(self._spins):,} patterns by {self.rule}" if len(self._spins) else "own weights"
@@ -90,12 +105,15 @@ class Hopfield:
     def fit(self, patterns: Any, *, progress: Progress = unwatched) -> Self:
         """Store patterns of 0 and 1, or of -1 and +1: one a row, or a stack of images."""
         self._check_options()
-        array = np.atleast_2d(numbers(patterns, "patterns"))
+        array = numbers(patterns, "patterns")
+        array = array if array.ndim > 1 else array.reshape(1, -1)
         if not array.size:
             raise InputError("There are no patterns to store.")
         spins, off = pattern_spins(array.reshape(len(array), -1))
         self.layout = None
-        self._hold(self._learn(spins, progress), spins, off, array.shape[1:])
+        couplings = self._learn(spins, progress)
+        stable = rules.stable_by_hebb(spins) if self.rule == "hebb" else None
+        self._hold(couplings, spins, off, array.shape[1:], stable)
         if np.count_nonzero(self.stable_) < len(spins):
             warnings.warn(
                 f"{(~self.stable_).sum():,} of {len(spins):,} patterns are not stable: see "
@@ -132,7 +150,7 @@ class Hopfield:
         limit. Above 0 the net runs for `sweeps` (100); with `anneal` it cools meanwhile, and then
         settles.
         """
-        net, array = self._fitted(), numbers(cues, "cues")
+        prepared, array = self._ready(), numbers(cues, "cues")
         rows = self._rows(array)
         try:
             if known is not None:
@@ -142,33 +160,32 @@ class Hopfield:
         except ValueError:
             raise InputError("known needs a flag for each unit, and clamp for each cue.") from None
         states = cue_spins(rows, self.off_, known)
-        free = states == 0
-        free[~(free.any(axis=1) if clamp is None else clamp)] = True
+        free = free_units(states, clamp)
         schedule = Schedule(order, temperature, sweeps, bool(anneal), int(seed))
         threads = thread_count(self.n_jobs)
         found, energies = settle(
-            net, states, free, schedule, trace=trace, threads=threads, progress=progress
+            prepared.net, states, free, schedule, trace=trace, threads=threads, progress=progress
         )
         return Recall(
             from_spins(states, self.off_, array.dtype).reshape(array.shape),
             OUTCOMES[found.outcome],
-            self._numbers[found.pattern],
+            prepared.numbers[found.pattern],
             found.distance,
             found.matches,
-            found.energy - self._zero,
+            found.energy - prepared.zero,
             found.sweeps,
-            None if energies is None else energies - self._zero,
+            None if energies is None else energies - prepared.zero,
         )
 
     def energy(self, states: Any) -> Array:
         """-s.W.s / 2 + thresholds.s for each state s, or a dense memory's own energy."""
-        net, array = self._fitted(), numbers(states, "states")
+        prepared, array = self._ready(), numbers(states, "states")
         spins = cue_spins(self._rows(array), self.off_, None)
         if not spins.all():
             raise InputError("A state with unknown units has no energy. Recall it first.")
-        energies = settle(net, spins, spins == 0, Schedule(sweeps=0))[0].energy
+        energies = settle(prepared.net, spins, spins == 0, Schedule(sweeps=0))[0].energy
         single = array.ndim == 1 or array.shape == self.shape_
-        return (energies[0] if single else energies) - self._zero
+        return (energies[0] if single else energies) - prepared.zero
 
     @property
     def patterns_(self) -> Array:
@@ -176,28 +193,26 @@ class Hopfield:
 
     @property
     def repeats_(self) -> Array:
-        return np.setdiff1d(np.arange(len(self._spins)), self._numbers)
+        return np.setdiff1d(np.arange(len(self._spins)), self._ready().numbers)
 
     @property
     def weights_(self) -> Array:
-        net = self._pairwise()
-        return net.weights * (net.scale if self.off_ else 4 * net.scale)
+        weights, _, scale = self._pairwise()
+        return weights * (scale if self.off_ else 4 * scale)
 
     @property
     def thresholds_(self) -> Array:
-        net = self._pairwise()
-        bias = net.bias.astype(np.int64)
-        levels: Array = -bias if self.off_ else 2 * (net.weights.sum(axis=1) - bias)
-        return levels * net.scale
+        weights, bias, scale = self._pairwise()
+        levels: Array = -bias if self.off_ else 2 * (weights.sum(axis=1) - bias)
+        return levels * scale
 
     def save(self, path: StrPath) -> None:
-        net = self._fitted()
+        self._require_fitted()
         options = {"margin": float(self.margin), "max_iter": int(self.max_iter)}
         values: dict[str, Any] = {"off": self.off_, "shape": self.shape_, "layout": self.layout}
         arrays = {"patterns": np.packbits(self._spins > 0, axis=1)}
-        if isinstance(net, Pairwise):
-            values["scale"] = net.scale
-            arrays |= {"weights": net.weights, "bias": net.bias}
+        if self._couplings:
+            arrays["weights"], arrays["bias"], values["scale"] = self._couplings
         values["options"] = {"rule": self.rule, "beta": float(self.beta), **options}
         write_model(path, Saved("hopfield", values, arrays))
 
@@ -225,10 +240,10 @@ class Hopfield:
         if self.rule not in _RULES:
             choices = ", ".join(_RULES)
             raise InputError(f"There is no rule {self.rule!r}. Choose from {choices}.")
-        if not (isinstance(self.margin, Real) and 0 < float(self.margin) <= 1):
+        if not (isinstance(self.margin, _REAL) and 0 < float(self.margin) <= 1):
             raise InputError(f"margin must be above 0 and at most 1, not {self.margin!r}.")
         checked_count(self.max_iter, "max_iter")
-        if not (isinstance(self.beta, Real) and 0.001 <= float(self.beta) <= 100):
+        if not (isinstance(self.beta, _REAL) and 0.001 <= float(self.beta) <= 100):
             raise InputError(f"beta must be from 0.001 to 100, not {self.beta!r}.")
 
     def _learn(self, spins: Array, progress: Progress) -> Couplings | None:
@@ -246,38 +261,48 @@ class Hopfield:
         return weights, np.zeros(units, np.int64), scale
 
     def _hold(
-        self, couplings: Couplings | None, spins: Array, off: int, shape: tuple[int, ...]
+        self,
+        couplings: Couplings | None,
+        spins: Array,
+        off: int,
+        shape: tuple[int, ...],
+        stable: Array | None = None,
     ) -> Self:
         """With no `couplings`, it is a dense memory."""
-        firsts, equals = first_equals(spins)
-        distinct = spins if len(firsts) == len(spins) else spins[firsts]
-        net: Net
-        if couplings is None:
-            net = dense_net(distinct, float(self.beta))
-            stable, zero = _at_rest(net), 0.0
-        else:
-            net = pairwise_net(*couplings, distinct)
-            # With units of 0 and 1, the energy is counted from the all-off state.
-            stable, zero = net.stable(), 0.0 if off else net.energy_when_off()
-        self._net, self._spins, self._zero, self._numbers = (
-            net,
-            spins,
-            zero,
-            np.array([*firsts, -1]),
-        )
+        self._couplings, self._spins = couplings, spins
+        self._prepared: _Prepared | None = None
         self.off_, self.shape_, self.n_units_ = off, shape, spins.shape[1]
-        self.stable_ = stable if distinct is spins else stable[np.searchsorted(firsts, equals)]
+        if stable is None:
+            net, numbers, equals, _ = self._ready()
+            stable = _at_rest(net) if isinstance(net, Dense) else net.stable()
+            stable = stable[np.searchsorted(numbers[:-1], equals)]
+        self.stable_ = stable
         return self
 
-    def _fitted(self) -> Net:
-        if not hasattr(self, "_net"):
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "_spins"):
             raise InputError("This net is empty. Call fit, or make it with Hopfield.from_weights.")
-        return self._net
 
-    def _pairwise(self) -> Pairwise:
-        if isinstance(net := self._net, Dense):
+    def _ready(self) -> _Prepared:
+        """Made on first use, since a net that is only saved needs none of it."""
+        self._require_fitted()
+        if self._prepared is None:
+            firsts, equals = first_equals(self._spins)
+            distinct = self._spins if len(firsts) == len(equals) else self._spins[firsts]
+            net: Net
+            if self._couplings is None:
+                net, zero = dense_net(distinct, float(self.beta)), 0.0
+            else:
+                net = pairwise_net(*self._couplings, distinct)
+                self._couplings = net.weights, *self._couplings[1:]  # one copy is enough
+                zero = 0.0 if self.off_ else net.energy_when_off()
+            self._prepared = _Prepared(net, np.array([*firsts, -1]), equals, zero)
+        return self._prepared
+
+    def _pairwise(self) -> Couplings:
+        if self._couplings is None:
             raise AttributeError("A dense memory has no pairwise weights, only patterns_.")
-        return net
+        return self._couplings
 
     def _rows(self, array: Array) -> Array:
         shapes = ((self.n_units_,), self.shape_)

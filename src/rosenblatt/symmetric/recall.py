@@ -1,6 +1,7 @@
 """Letting a batch of cues settle, and saying where each one ended."""
 
 import math
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -13,7 +14,7 @@ from rosenblatt.core.errors import InputError
 from rosenblatt.core.progress import Progress, unwatched
 from rosenblatt.core.rows import Array
 from rosenblatt.core.shuffling import shuffled
-from rosenblatt.core.threads import map_ahead
+from rosenblatt.core.threads import share_out
 from rosenblatt.symmetric import dynamics
 from rosenblatt.symmetric.dense import Dense
 from rosenblatt.symmetric.dynamics import Cues, Net, Sweeps
@@ -31,6 +32,7 @@ _NO_TRACE = np.empty((0, 0))
 _HOT_SWEEPS = 100
 _MOST_SIMULTANEOUS_SWEEPS = 1000  # a dense memory might have cycles too long for us to notice
 _WORK_PER_CALL = 1 << 28  # in weights visited; small enough for Ctrl-C and for sharing out
+_WORTH_A_THREAD = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -120,24 +122,23 @@ def settle(
     sweep_cost = units * (256 + (len(net.patterns) if isinstance(net, Dense) else units))
     length = min(32, max(4, _WORK_PER_CALL // sweep_cost))
     step = max(1, _WORK_PER_CALL // (sweep_cost * max(1, min(length, schedule.hot_sweeps))))
-    firsts, threads = range(0, count, step), threads if count > step else 1
+    step = min(step, max(-(-count // threads), 1 + _WORTH_A_THREAD // sweep_cost))
+    caller = threading.get_ident()
     traces: list[Array] = []
 
-    def advance_slice(temperatures: Array, energies: Array, first: int) -> tuple[int, int]:
+    def advance_slice(temperatures: Array, energies: Array, first: int) -> None:
         end = min(first + step, count)
         run = Sweeps(_MODES[schedule.order], order, temperatures, seed, first, end)
         queue, past = np.empty(units, np.uint32), np.zeros((2, units), np.int8)
-        return end, dynamics.advance(net.for_thread(), cues, run, queue, past, energies)
+        dynamics.advance(net.for_thread(), cues, run, queue, past, energies)
+        if end < count and threading.get_ident() == caller:
+            progress("recalling", end / count, end)
 
     for temperatures in schedule.runs(length):
         energies = np.full((count, len(temperatures) + 1), np.nan) if trace else _NO_TRACE
-        moving = 0
-        for done, some in map_ahead(
-            partial(advance_slice, temperatures, energies), firsts, threads
-        ):
-            moving += some
-            progress("recalling", done / count, done)
+        share_out(partial(advance_slice, temperatures, energies), range(0, count, step), threads)
+        progress("recalling", 1.0, count)
         traces.append(energies[:, 1:] if traces else energies)
-        if not moving:
+        if np.count_nonzero(cues.status) == count:  # none is MOVING
             break
     return cues, _joined_trace(traces, cues) if trace else None

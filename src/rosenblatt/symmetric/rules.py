@@ -4,7 +4,7 @@ Every rule returns whole-number weights, symmetric with a zero diagonal, and wha
 """
 
 import numpy as np
-from numba import uint64
+from numba import int32, uint64
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
@@ -67,8 +67,38 @@ def hebb(patterns: Array) -> Weights:
     step = max(1, _PRODUCTS_PER_CALL // patterns.size)
     for first in range(0, units, step):
         _overlap_units(bits, histories, first, sums[first : first + step])
-    largest = count if count < 2**7 else int(_largest(sums))
-    return sums.astype(np.min_scalar_type(-1 - largest), copy=False), 1 / units
+    if sums.itemsize > 1:
+        sums = sums.astype(np.min_scalar_type(-1 - int(_largest(sums))), copy=False)
+    return sums, 1 / units
+
+
+@jit
+def _judge_hebb(patterns: Array, fields: Array, stable: Array) -> None:
+    count, units = len(patterns), uint64(patterns.shape[1])
+    for row in range(count):
+        for unit in range(units):
+            fields[unit] = -count * patterns[row, unit]  # there is no weight from a unit to itself
+        for other in range(count):
+            overlap = int32(0)
+            for unit in range(units):
+                overlap = int32(overlap + patterns[row, unit] * patterns[other, unit])
+            for unit in range(units):
+                fields[unit] += overlap * patterns[other, unit]
+        least = most = int32(0)
+        for unit in range(units):
+            support = int32(patterns[row, unit] * fields[unit])
+            least, most = min(least, support), max(most, support)
+        stable[row] = least == 0 and most > 0
+
+
+def stable_by_hebb(patterns: Array) -> Array | None:
+    """The fields XW are (XX')X, which for a few patterns is far less work. None for more."""
+    count, units = patterns.shape
+    if 4 * count > units or count * patterns.size > _PRODUCTS_PER_CALL // 4:
+        return None
+    stable = np.empty(count, bool)
+    _judge_hebb(patterns, np.empty(units, np.int32), stable)
+    return stable
 
 
 @jit(reorder=True)

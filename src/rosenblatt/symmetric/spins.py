@@ -3,9 +3,16 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.rows import Array
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array, read_only
+
+_RUN = 32
 
 
 def numbers(values: Any, what: str) -> Array:
@@ -25,22 +32,55 @@ def _refuse(rows: Array, wrong: Array, what: str, remedy: str) -> InputError:
     return InputError(f"{what} {row} has {rows[row, unit]} at unit {unit}. {remedy}")
 
 
-def _spins(rows: Array, off: int) -> Array:
-    """0 for any value but 1 and `off`."""
-    spins: Array = np.equal(rows, 1, order="C").view(np.int8)
-    spins -= (rows == off).view(np.int8)
-    return spins
+@intrinsic  # type: ignore[untyped-decorator]
+def _fill_run(_: Any, values: Any, off: Any, spins: Any) -> Any:
+    """`_fill_spins` for the first _RUN values. A plain loop would narrow only a few at a time."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, octets = values.dtype, ir.VectorType(ir.IntType(8), _RUN)
+        vector = ir.VectorType(context.get_data_type(kind), _RUN)
+        source = context.make_array(values)(context, builder, args[0]).data
+        target = context.make_array(spins)(context, builder, args[2]).data
+        run = builder.load(builder.bitcast(source, vector.as_pointer()), align=1)
+        equal = builder.fcmp_ordered if isinstance(kind, types.Float) else builder.icmp_signed
+        is_on, is_minus, is_zero = (equal("==", run, vector([n] * _RUN)) for n in (1, -1, 0))
+        if not getattr(kind, "signed", isinstance(kind, types.Float)):  # 255 is not -1
+            is_minus = is_minus.type(None)
+        is_off = builder.select(cgutils.is_null(builder, args[1]), is_zero, is_minus)
+        found = builder.sub(builder.sext(is_off, octets), builder.sext(is_on, octets))
+        builder.store(found, builder.bitcast(target, octets.as_pointer()), align=1)
+        flags = builder.bitcast(builder.or_(is_on, is_off), ir.IntType(_RUN))
+        return builder.icmp_signed("==", flags, flags.type(-1))
+
+    return types.boolean(values, off, spins), emit
 
 
-def _has_zero(values: Array) -> bool:
-    return bool(np.count_nonzero(values) < values.size)  # several times quicker than `all`
+@jit
+def _fill_spins(values: Array, off: int, spins: Array) -> bool:
+    complete, whole = True, len(values) // _RUN * _RUN
+    for at in range(0, whole, _RUN):
+        complete &= _fill_run(values[at:], off, spins[at:])
+    for at in range(whole, len(values)):
+        spins[at] = (values[at] == 1) - (values[at] == off)
+        complete &= spins[at] != 0
+    return complete
+
+
+def _spins(rows: Array, off: int) -> tuple[Array, bool]:
+    """0 for any value but 1 and `off`, and whether there is no such value."""
+    compiles = rows.dtype.isnative and rows.dtype.char not in "eg"  # not half or long floats
+    plain = np.ascontiguousarray(rows, None if compiles else np.float64)
+    spins = np.empty(rows.shape, np.int8)
+    return spins, _fill_spins(read_only(plain.ravel()), off, spins.ravel())
 
 
 def pattern_spins(rows: Array) -> tuple[Array, int]:
     """The spins, and the value that stands for off."""
-    off = 0 if rows.dtype.kind in "bu" or _has_zero(rows) else -1
-    spins = _spins(rows, off)
-    if _has_zero(spins):
+    off = 0 if rows.dtype.kind in "bu" or np.count_nonzero(rows[0]) < rows.shape[1] else -1
+    spins, complete = _spins(rows, off)
+    if not complete and off and not rows.all():
+        off, (spins, complete) = 0, _spins(rows, 0)
+    if not complete:
         remedy = "Patterns hold only 0 and 1, or only -1 and +1. Apply a threshold to other values."
         raise _refuse(rows, spins == 0, "Pattern", remedy)
     return spins, off
@@ -48,8 +88,8 @@ def pattern_spins(rows: Array) -> tuple[Array, int]:
 
 def cue_spins(rows: Array, off: int, known: Array | None) -> Array:
     """Unknown units are NaN, or 0 among -1 and +1, or left out of `known`. Their spin is 0."""
-    spins = _spins(rows, off)
-    if not _has_zero(spins):
+    spins, complete = _spins(rows, off)
+    if complete:
         return spins if known is None else np.multiply(spins, known, out=spins)
     unknown = np.isnan(rows) if known is None else np.isnan(rows) | ~known
     spins[unknown] = 0
@@ -59,6 +99,15 @@ def cue_spins(rows: Array, off: int, known: Array | None) -> Array:
         remedy = f"This net's units are {off} or 1. Write NaN where a unit is unknown."
         raise _refuse(rows, wrong, "Cue", remedy)
     return spins
+
+
+def free_units(spins: Array, clamp: Array | None) -> Array:
+    """The unknown units of clamped cues, and all of the others'. By default, cues with any are."""
+    if clamp is None and np.count_nonzero(spins) == spins.size:  # far quicker than `all`
+        return np.ones(spins.shape, bool)
+    free: Array = spins == 0
+    free[~(free.any(axis=1) if clamp is None else clamp)] = True
+    return free
 
 
 def from_spins(spins: Array, off: int, like: np.dtype[Any]) -> Array:
