@@ -7,7 +7,8 @@ import numpy as np
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.enclosure import surround_origin
-from rosenblatt.proofs.rational import ONE, NullSpace, whole_numbers
+from rosenblatt.proofs.lifting import first_column_of_inverse
+from rosenblatt.proofs.rational import FEW, ONE, NullSpace, whole_numbers
 from rosenblatt.proofs.system import System
 
 
@@ -31,6 +32,8 @@ class _Enclosed(Conflict):
 
     @cached_property
     def multipliers(self) -> tuple[int, ...]:
+        if found := first_column_of_inverse(np.vstack([np.ones(len(self.ids)), self._rows.T])):
+            return tuple(found)
         balance = NullSpace(self._rows.T, Deadline(None))
         return tuple(whole_numbers(balance.solution(np.full(len(self.ids), ONE))))
 
@@ -41,7 +44,7 @@ def irreducible_conflict(system: System, ids: Array, deadline: Deadline) -> Conf
     A lone dependence has no smaller one inside it, so no inequality can be spared.
     """
     ids = np.sort(ids)
-    if system.is_faithful:
+    if system.is_faithful and len(ids) * system.width > FEW:
         # A column that repeats another, as a constant repeats the bias, adds no equation.
         columns = {(column + 0.0).tobytes(): column for column in system.used_part(ids)[1].T}
         rows = np.reshape(list(columns.values()), (-1, len(ids))).T

@@ -10,9 +10,11 @@ from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.enclosure import has_independent_columns
 from rosenblatt.proofs.inequalities import Inequalities
 from rosenblatt.proofs.rational import (
+    FEW,
     ONE,
     ZERO,
     NullSpace,
+    all_but,
     floats,
     product,
     rationals,
@@ -30,7 +32,7 @@ class Subspace:
         self._system = system
         columns, rows = system.used_part(ids)
         # w[bound] = relation @ w[linked]. The other free weights appear in none of the rows.
-        if has_independent_columns(rows):
+        if rows.size > FEW and has_independent_columns(rows):
             self.bound, self.linked = columns, columns[:0]
             self.relation = np.full((len(columns), 0), ZERO)
         else:
@@ -38,7 +40,7 @@ class Subspace:
             self.bound, self.linked = columns[null.pivots], columns[null.free]
             self.relation = null.relation
         self._links = self.relation.astype(bool)
-        self.free = np.delete(np.arange(system.width), self.bound)
+        self.free = all_but(self.bound, system.width)
 
     @cached_property
     def movable(self) -> Array:

@@ -120,10 +120,10 @@ class Inequalities(System):
         return np.asarray((self.X[:, np.flatnonzero(marks)] != 0).sum(axis=1) > 0)
 
     def take(self, ids: Array) -> Matrix:
-        rows, rivals = self.rows_and_rivals(ids)
         # Each sparse operation has a fixed cost, about that of 2^16 dense numbers.
         if self.blocks == 1 and not (is_sparse(self.X) and len(ids) * self.width > 1 << 16):
-            return self._dense_rows(rows) * self._sides[rows, None]
+            return self._dense_rows(ids) * self._sides[ids, None]
+        rows, rivals = self.rows_and_rivals(ids)
         block = scipy.sparse.csr_array(self.X[rows])
         values, columns, starts = block.data, block.indices.astype(np.int64), block.indptr
         if self.bias:

@@ -93,7 +93,7 @@ def _descend(
     size: int,
     steps: int,
 ) -> tuple[int, int]:
-    refreshed_at = math.inf
+    refreshed_at, offer = math.inf, (pool, gains, heights, barred)
     for _ in range(steps):
         length = math.sqrt(_dot(residual, residual))
         if length < refreshed_at / 16:  # the rounding errors have not shrunk with it
@@ -128,17 +128,18 @@ def _descend(
             r[k, size] = trial[k]
         r[size, size], coordinates[size] = height, _dot(arrival, residual)
         members[size], multipliers[size] = best, 0.0
-        _shift_residual(pool, gains, heights, residual, arrival, coordinates[size], -1.0)
+        _shift_residual(offer, residual, arrival, coordinates[size], -1.0)
         size += 1
 
         while True:
             leaving = _advance(r, coordinates, multipliers, trial, size)
             if leaving < 0:
                 break
-            barred[members[leaving]], heights[members[leaving]] = False, 0.0
+            freed = members[leaving]
+            barred[freed], gains[freed], heights[freed] = False, 0.0, 0.0
             size -= 1
             _remove(leaving, size, members, q, r, coordinates, multipliers)
-            _shift_residual(pool, gains, heights, residual, q[size], coordinates[size], 1.0)
+            _shift_residual(offer, residual, q[size], coordinates[size], 1.0)
     return size, _RUNNING
 
 
@@ -171,14 +172,16 @@ def _orthogonalise(vector: Array, q: Array, size: int, parts: Array) -> float:
 
 @jit(reorder=True, helper=True)
 def _shift_residual(
-    pool: Array, gains: Array, heights: Array, residual: Array, axis: Array, by: float, sign: float
+    offer: tuple[Array, Array, Array, Array], residual: Array, axis: Array, by: float, sign: float
 ) -> None:
     """Account for an axis that joins the span (sign -1) or leaves it (sign 1)."""
+    pool, gains, heights, barred = offer
     _add(residual, sign * by, axis)
     for i in range(len(pool)):
-        part = _dot(pool[i], axis)
-        gains[i] += sign * by * part
-        heights[i] += sign * part * part
+        if not barred[i]:
+            part = _dot(pool[i], axis)
+            gains[i] += sign * by * part
+            heights[i] += sign * part * part
 
 
 @jit(reorder=True, helper=True)

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from functools import reduce
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,11 @@ from rosenblatt.core.rows import Array
 from rosenblatt.features.decimals import decimal_places
 from rosenblatt.proofs import elimination
 from rosenblatt.proofs.deadline import Deadline, OutOfTime
+from rosenblatt.proofs.printing import decimal_parts
 
 ZERO: Any = fmpq(0)  # Any, since NumPy's type hints know no scalars but their own
 ONE: Any = fmpq(1)
+FEW = 36  # numbers, which are quicker worked exactly than by any short cut
 _BRIEF_WORK = 1e9  # an elimination of about half a second
 
 
@@ -28,38 +29,30 @@ def objects(values: Iterable[Any]) -> Array:
     return np.fromiter(values, object)
 
 
+def all_but(places: Array, count: int) -> Array:
+    """The other numbers below `count`, in order."""
+    return (np.bincount(places, minlength=count) == 0).nonzero()[0]
+
+
 def rationals(values: Array, deadline: Deadline | None = None) -> Array:
     """Each float as the decimal that it prints as. Rationals pass through."""
     if values.dtype == object:
         return values
+    if values.size <= FEW:
+        return _decimals(values).reshape(values.shape)
     require_memory(64 * values.size, "Exact arithmetic on these rows", "Check fewer columns.")
     distinct, places = np.unique(values, return_inverse=True)
     exact = np.empty(len(distinct), object)
     for start in range(0, len(distinct), 20_000):
         if deadline:
             deadline.check()
-        exact[start : start + 20_000] = objects(_decimals(distinct[start : start + 20_000]))
+        exact[start : start + 20_000] = _decimals(distinct[start : start + 20_000])
     return exact[places].reshape(values.shape)
 
 
-def _short_decimals(values: Array) -> tuple[list[int], int] | None:
-    """Numerators and their one denominator, if no number needs printing to find them."""
-    if values.dtype == object or (places := decimal_places(values)) is None:
-        return None
-    return np.rint(values * float(10**places)).astype(np.int64).ravel().tolist(), 10**places
-
-
-def _decimals(values: Array) -> Iterable[fmpq]:
-    if short := _short_decimals(values):
-        return map(fmpq, short[0], repeat(short[1]))
-    return map(_printed, values.tolist())
-
-
-def _printed(value: float) -> fmpq:
-    number, _, exponent = repr(value).partition("e")
-    whole, _, fraction = number.partition(".")
-    digits, places = int(whole + fraction), len(fraction) - int(exponent or 0)
-    return fmpq(digits, 10**places) if places > 0 else fmpq(digits * 10**-places)
+def _decimals(values: Array) -> Array:
+    parts = zip(*(part.tolist() for part in decimal_parts(values)), strict=True)
+    return objects(fmpq(n, 10**k) if k > 0 else fmpq(n * 10**-k) for n, k in parts)
 
 
 def floats(values: Array) -> Array:
@@ -97,8 +90,10 @@ def product(left: Array, right: Array) -> Array:
 
 def _flint(matrix: Array) -> fmpq_mat:
     rows, columns = matrix.shape
-    if short := _short_decimals(matrix):
-        return fmpq_mat(fmpz_mat(rows, columns, short[0])) / short[1]
+    places = decimal_places(matrix) if matrix.dtype != object and matrix.size > FEW else None
+    if places is not None:
+        numerators = np.rint(matrix * float(10**places)).astype(np.int64).ravel().tolist()
+        return fmpq_mat(fmpz_mat(rows, columns, numerators)) / 10**places
     return fmpq_mat(rows, columns, rationals(matrix).ravel().tolist())
 
 
@@ -116,7 +111,7 @@ class NullSpace:
         else:
             pivots, relation = _eliminate_in_child(matrix, deadline)
         self.pivots = np.array(pivots, np.intp)
-        self.free = np.delete(np.arange(matrix.shape[1]), self.pivots)
+        self.free = all_but(self.pivots, matrix.shape[1])
         self.relation = objects(relation).reshape(len(self.pivots), len(self.free))
 
     def solution(self, guess: Array) -> Array:

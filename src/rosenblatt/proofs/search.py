@@ -7,6 +7,7 @@ It is the non-negative least-squares fit of the vectors (1, a_i) to the target (
 Each round solves that on the support and the worst violators, then prices every inequality once.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -83,10 +84,10 @@ class _WorkingSet:
         places = self._places[columns]
         in_order = np.array_equal(places, np.arange(len(self.columns)))  # a slice copies faster
         pool[held:, 1:][:, slice(None) if in_order else places] = block
-        before = np.linalg.norm(self.fit.residual)
+        before = self.fit.residual @ self.fit.residual
         members = self.fit.improve(pool, deadline)
         self.ids, self._vectors = np.append(self.ids, ids)[members], pool[members]
-        return bool(np.linalg.norm(self.fit.residual) < before)
+        return bool(self.fit.residual @ self.fit.residual < before)
 
     def direction(self) -> Array:
         """From the target to the fit, over all of the system's columns."""
@@ -97,7 +98,7 @@ class _WorkingSet:
 
 def _batch_size(system: System) -> int:
     """New inequalities for each round: more of them when pricing the rest costs more."""
-    return int(np.clip(system.width / 2, 32, 200) + np.sqrt(system.count) / 4)
+    return int(min(max(system.width / 2, 32), 200) + math.sqrt(system.count) / 4)
 
 
 def _next_offer(shortfalls: Array, tolerated: float, last: Array, batch: int) -> Array:

@@ -15,6 +15,7 @@ from rosenblatt.proofs.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfTime
 from rosenblatt.proofs.directions import find_directions
 from rosenblatt.proofs.overlap import Splitter
 from rosenblatt.proofs.question import Question
+from rosenblatt.proofs.rational import all_but
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -92,7 +93,7 @@ def detect_separation(
     evidence = {}
     if split:
         separated = split.separated
-        overlapping = np.delete(np.arange(system.count), separated)
+        overlapping = all_but(separated, system.count)
         kind = "quasi-complete" if len(separated) else "overlap"
         kind = kind if len(overlapping) else "complete"
         balance = Balance(*system.rows_and_rivals(balanced.ids), balanced)
