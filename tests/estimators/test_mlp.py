@@ -25,6 +25,13 @@ EXCUSED = {
 }
 
 
+def test_the_penalty_is_chosen_alike_on_any_number_of_threads():
+    rows, y = make_friedman1(150, noise=1, random_state=0)
+    first, *others = (MLPRegressor(n_jobs=n).fit(rows, y).predict(rows) for n in (1, 2, 7))
+    for other in others:
+        np.testing.assert_array_equal(other, first)
+
+
 @parametrize_with_checks(
     [MLPClassifier(max_iter=30), MLPRegressor(max_iter=30)],
     expected_failed_checks=lambda _: EXCUSED,
