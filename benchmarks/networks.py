@@ -8,8 +8,9 @@ Everyone gets the same float32 rows and every core. Our times include scaling th
 import csv
 import time
 import warnings
-from functools import partial
+from functools import cache, partial
 
+import numba
 import numpy as np
 from harness import SCRATCH, best_time, fashion_mnist, real_data, report, report_speed, run
 from network_peers import compare_commands
@@ -20,6 +21,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.svm import SVC
 
 from rosenblatt import KernelPerceptron, MLPClassifier, MLPRegressor
+from rosenblatt.core.machine import aligned_zeros
+from rosenblatt.core.threads import share_out, thread_count
+from rosenblatt.core.tiles import LANES, TILE_ROWS, multiply_tile
 
 BATCH, PASSES = 200, 5
 GOAL, MOST_PASSES = 0.890, 40
@@ -41,6 +45,31 @@ def rested(work):
     work()
     time.sleep(0.2)
     return best_time(work, repeats=5, enough=1)
+
+
+@numba.njit(nogil=True)
+def _repeat_tile(out, left, right, repeats):
+    depth = len(right)
+    for _ in range(repeats):
+        multiply_tile(
+            TILE_ROWS, (out, 0, LANES), (left, 0, depth, 1), (right, 0, LANES), depth, LANES, ()
+        )
+
+
+@cache
+def machine_limit(depth=256, repeats=20_000):
+    """Products a second on every core, with the numbers already in the nearest cache."""
+    shapes, cores = ((TILE_ROWS, LANES), (TILE_ROWS, depth), (depth, LANES)), thread_count(None)
+    tiles = [[aligned_zeros(*shape) for shape in shapes] for _ in range(cores)]
+    seconds = rested(lambda: share_out(lambda tile: _repeat_tile(*tile, repeats), tiles, cores))
+    return cores * repeats * TILE_ROWS * depth * LANES / seconds
+
+
+def report_limit(products, ours, peer):
+    """What the ratio would be if a network did nothing but its products, at the machine's limit."""
+    least = products / machine_limit()
+    work = f"- its products at the limit of {2e-9 * machine_limit():.0f} GFLOPS"
+    report_speed(f"{work} ({least / ours:.0%} of our time)", least, peer)
 
 
 def torch_trainer(X, y, units):
@@ -77,6 +106,8 @@ def _per_pass(X, y, units, over_torch):
     report_speed(f"{name}: scikit-learn", ours_time, peer_time, 2.5)
     torch_time = best_time(torch_trainer(X, y, units)[0], repeats=4)
     report_speed(f"{name}: PyTorch", ours_time, torch_time, over_torch)
+    first, second = (matrix.size for matrix in ours.coefs_)  # the inputs need no errors
+    report_limit(len(X) * (2 * first + 3 * second), ours_time, min(peer_time, torch_time))
 
 
 def narrow():
@@ -162,9 +193,11 @@ def predict():
         for count in (len(X) // 10, len(X)):
             our_time = rested(partial(ours.predict, X[:count]))
             times = {name: rested(partial(peer, X[:count])) for name, peer in peers.items()}
-            speed = 2e-9 * count * sum(matrix.size for matrix in ours.coefs_) / our_time
+            products = count * sum(matrix.size for matrix in ours.coefs_)
+            speed = 2e-9 * products / our_time
             work = f"{X.shape[1]}-{units}-10, predict {count:,} rows ({speed:.0f} GFLOPS)"
             report_speed(f"{work}: {min(times, key=times.get)}", our_time, min(times.values()))
+            report_limit(products, our_time, min(times.values()))
 
 
 def regressor():

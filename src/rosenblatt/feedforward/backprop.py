@@ -58,16 +58,20 @@ def _add_table_rows(table: Array, rows: Csr, row: int, sums: Array) -> None:
 
 @jit(reorder=True)
 def _forward(
-    net: Net, sparse: Csr, first: int, activities: Array, dropout: float, stream: Any
+    net: Net, feed: Feed, first: int, later: int, activities: Array, dropout: float, stream: Any
 ) -> None:
-    """Fill in every layer's activities. Memory must go on to a whole number of tiles."""
-    count, width = activities.shape
+    """Fill in every layer's activities. Memory must go on to a whole number of tiles.
+
+    Meanwhile the feed's dense rows from `later` on are fetched, a row by each tile.
+    """
+    (count, width), sparse, last = activities.shape, feed.sparse, len(feed.order) - 1
     for layer in range(len(net.layers)):
         inputs, units, weights_at, inputs_at, units_at = net.layers[layer]
         for unit in range(0, units, LANES):
             next_panel = weights_at + (unit + LANES) * (inputs + 1)
             for row in range(0, count, TILE_ROWS):
                 part = row // TILE_ROWS % LANES * (inputs + 1)  # LANES tiles fetch a whole panel
+                soon = feed.order[min(last, later + row + unit // LANES % TILE_ROWS)]
                 for line in range(row, row + TILE_ROWS):
                     reserve((activities, line * width + units_at + unit))
                 multiply_tile(
@@ -77,7 +81,10 @@ def _forward(
                     (net.weights, weights_at + unit * (inputs + 1), LANES),
                     inputs + 1,
                     units - unit,
-                    ((net.weights, next_panel + part, FETCH_EVERY),),
+                    (
+                        (net.weights, next_panel + part, FETCH_EVERY),
+                        (feed.dense, soon * feed.dense.shape[1], FETCH_EVERY),
+                    ),
                 )
         for row in range(count):
             sums = activities[row][units_at : units_at + _round_up(units, LANES)]
@@ -96,7 +103,7 @@ def infer(net: Net, feed: Feed, space: Array, start: int, out: Array) -> None:
     for first in range(0, len(out), len(space)):
         activities = space[: len(out) - first]
         _take_inputs(feed, first, activities)
-        _forward(net, feed.sparse, first, activities, 0.0, uint64(0))
+        _forward(net, feed, first, first + len(space), activities, 0.0, uint64(0))
         for row in range(len(activities)):
             found, kept = activities[row][start:], out[first + row]
             for unit in range(len(kept)):
@@ -178,7 +185,15 @@ def learn_batches(
             stop = min(count, start + rows_per_task)
             activities, errors = space.activities[start:stop], space.errors[start:stop]
             _take_inputs(feed, first + start, activities)
-            _forward(net, feed.sparse, first + start, activities, lesson.dropout, stream)
+            _forward(
+                net,
+                feed,
+                first + start,
+                first + start + lesson.batch_size,
+                activities,
+                lesson.dropout,
+                stream,
+            )
             _score(net, lesson, first + start, activities, errors)
             if lesson.rates[step]:
                 _backward(net, activities, errors, lesson.dropout, scratch)

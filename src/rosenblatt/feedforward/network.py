@@ -134,9 +134,9 @@ class Network:
         def fill(first: int) -> None:
             order = np.arange(first, min(count, first + size), dtype=np.uint32)
             space = aligned_zeros(min(ROWS_PER_TASK, round_up(count, TILE_ROWS)), self.width)
-            infer(net, self.inputs.feed(rows, order), space, start, out[first : first + size])
+            infer(net, self.inputs.feed(rows, order), space, start, part := out[first:][:size])
+            if not np.isfinite(part).all():
+                raise not_finite(rows, first + int(np.isfinite(part).all(axis=1).argmin()))
 
         share_out(fill, range(0, count, size), threads)
-        if not np.isfinite(out).all():
-            raise not_finite(rows, int(np.isfinite(out).all(axis=1).argmin()))
         return out
