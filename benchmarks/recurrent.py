@@ -4,19 +4,36 @@ python benchmarks/recurrent.py [CASE...]
 """
 
 import gzip
+import sys
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
+import numba
 import numpy as np
 import torch
-from harness import SCRATCH, best_time, duration, real_data, report, report_speed, run
+from harness import (
+    ROSENBLATT,
+    SCRATCH,
+    best_process,
+    best_time,
+    duration,
+    real_data,
+    report,
+    report_speed,
+    run,
+)
 from network_peers import compare_commands, stock_net, stock_score
 from torch import nn
 from torch.nn import functional
 
 from rosenblatt import CharRNN, RecurrentForecaster
+from rosenblatt.core.threads import share_out, thread_count
+from rosenblatt.recurrent.packing import streams_from
+from rosenblatt.recurrent.stepper import LEVELS, multiply
 
+HERE = Path(__file__).parent
 STOCK_SECONDS = 60
 BUDGETS = (3, 4, 5, 6, 7.5, 10, 15)
 
@@ -101,6 +118,24 @@ def sampling():
             report_speed(f"Sampling {count} x 500, {layers} x {hidden} LSTM", ours, peer, must=2)
 
 
+def products_time(model, length):
+    """The machine's limit: only the integer products of so many characters, on all cores."""
+    net, threads, random = model._compiled(), thread_count(None), np.random.default_rng(0)
+    groups = [streams_from(net, net.opening, 64 // threads) for _ in range(threads)]
+    for group in groups:  # real digits draw more power than zeros, and run slower
+        group.units[:] = random.integers(-LEVELS, LEVELS, group.units.shape)
+    repeat = numba.njit(nogil=True)(_repeat_products)
+    repeat(net, groups[0], 1)
+    work = partial(share_out, lambda group: repeat(net, group, length // 64), groups, threads)
+    return best_time(work, enough=1)
+
+
+def _repeat_products(net, group, steps):
+    for _ in range(steps):
+        for product in range(len(net.products)):
+            multiply(net, product, group.pairs, group.totals)
+
+
 def scoring():
     """Against an LSTM of the same size that reads 64 streams, in Python and as whole processes."""
     train, _ = shakespeare()
@@ -112,7 +147,9 @@ def scoring():
         net = stock_net(len(model.alphabet_), model.weights_["embedding"].shape[1], hidden, 1)
         ways = model.score, partial(stock_score, net)
         times = [best_time(partial(way, train[:length]), enough=1) for way in ways]
-        report_speed(f"Scoring {length:,} characters, {hidden} units", *times)
+        report_speed(f"Scoring {length:,} characters, {hidden} units", *times, must=2)
+        if length == 100_000:
+            report_speed("- its products alone", products_time(model, length), times[1])
         model.save(model_file)
         text_file.write_text(train[:length])
         ours = "text", "score", model_file, text_file
@@ -197,6 +234,7 @@ def other_series():
 
 
 def forecast_commands():
+    """Against one linear fit with no backtest, and against a stock LSTM script with our sizes."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
     path = SCRATCH / "hours.csv"
     for length in (500, 5000, 50_000):
@@ -204,10 +242,22 @@ def forecast_commands():
         values = 10 * mackey_glass(length) + np.sin(2 * np.pi * hours / 24)
         rows = zip(np.datetime64("2020-01-01T00:00") + 60 * hours, values, strict=True)
         path.write_text("time,value\n" + "".join(f"{at},{value:.4f}\n" for at, value in rows))
-        work = f"forecast, {length:,} hours, 24 ahead: AutoReg"
-        compare_commands(work, ("forecast", path, "--horizon", 24), ("forecast", path, 24))
-        fit = partial(RecurrentForecaster(horizon=24, device="cpu").fit, values)
-        report("- fit, in Python", duration(best_time(fit, enough=1)), "", "", "", None)
+        model, reports = RecurrentForecaster(horizon=24, season=24), []
+        errors = model.fit(values, progress=reports.append).backtest_.errors
+        sizes = model.hidden_, reports[0].seen // model.window, len(reports)
+        ours = best_process(ROSENBLATT, "forecast", path, "--horizon", 24, "--quiet")
+        peers = {
+            "AutoReg": (HERE / "network_peers.py", "forecast", path, 24),
+            "stock LSTM": (HERE / "series_peer.py", path, 24, *sizes),
+        }
+        for name, command in peers.items():
+            peer = best_process(sys.executable, *command, enough=6)
+            shown = (f"{duration(seconds)}, {peak / 1e6:.0f} MB" for seconds, peak in (ours, peer))
+            work, ratio = f"forecast, {length:,} hours, 24 ahead: {name}", peer[0] / ours[0]
+            report(work, *shown, f"{ratio:.1f}x", "2x", ratio >= 2)
+        taken = duration(best_time(partial(model.fit, values), enough=2))
+        gain = f"error {errors['net']:.3g}; linear path alone {errors['linear_path']:.3g}"
+        report("- fit, in Python", taken, "", gain, "", None)
 
 
 if __name__ == "__main__":

@@ -100,6 +100,13 @@ def test_the_score_leaves_out_unseen_characters(model):
         model.score("ΩΩ")
 
 
+def test_a_character_far_beyond_belief_is_scored_in_full():
+    model = CharRNN(passes=0.01, **SMALL).fit(CORPUS)
+    model._weights["head.bias"][model.alphabet_.index("t")] = -500
+    expected = -log_odds_by_pytorch(model, "t")[0, model.alphabet_.index("t")]
+    assert model.score("t").nats_per_char == pytest.approx(expected, abs=0.01)
+
+
 def test_an_accent_is_the_same_joined_or_apart(model):
     assert model.score("nai\u0308ve") == model.score("naïve")
     assert model.sample(2, prime="on nai\u0308", temperature=0).endswith("ve")

@@ -6,6 +6,7 @@ import pytest
 
 from rosenblatt import InputError, RecurrentForecaster, load
 from rosenblatt.recurrent.backtest import assess, origins_of
+from rosenblatt.recurrent.linear_path import LinearPath
 from rosenblatt.recurrent.series_shape import Scale, find_season
 
 
@@ -76,6 +77,14 @@ def test_intervals_hold_their_share_of_new_outcomes():
         _, lower, upper = model.forecast(values[1000:stop], level=0.8)
         inside += list((lower <= values[stop : stop + 3]) & (values[stop : stop + 3] <= upper))
     assert 0.72 < np.mean(inside) < 0.92
+
+
+@pytest.mark.parametrize("values", [seasonal(3000), noise(3000).cumsum(), noise(3000)])
+def test_a_gap_is_filled_with_the_linear_forecast_for_it(values):
+    inputs, gaps = np.roll(values, -1)[:, None] + noise(3000, 1)[:, None], [1, 2, 70, 71, 72, 2999]
+    holed = np.where(np.isin(np.arange(3000), gaps), np.nan, values)
+    series, _, forecasts = LinearPath.fit(holed, inputs, 12, 2).run(holed, inputs)
+    np.testing.assert_allclose(series[gaps], forecasts[np.subtract(gaps, 1), 0], atol=1e-9)
 
 
 def test_baselines_by_hand():

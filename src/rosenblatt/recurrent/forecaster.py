@@ -26,7 +26,7 @@ from rosenblatt.recurrent.session import Session, fingerprint, is_checkpoint
 from rosenblatt.recurrent.shape import Shape, checked
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
-_RATE, _DECAY = 0.01, 0.1
+_RATE, _DECAY = 0.015, 0.1
 
 
 class Forecast(NamedTuple):
@@ -41,14 +41,14 @@ class Forecast(NamedTuple):
 class RecurrentForecaster(RecurrentModel):
     """A recurrent net with a linear path beside it, which forecasts `horizon` steps at once.
 
-    `fit` trains twice: on the first four fifths, for the backtest, and then on everything.
+    `fit` trains two nets: one on the first four fifths, for the backtest, and one on everything.
     `season` is its length in steps; None looks for one, and 1 says that there is none.
 
     After `fit`: `backtest_`, `season_`, `hidden_`, `weights_` and `training_`.
     """
 
     kind: ClassVar[str] = "forecaster"
-    _small_net: ClassVar[int] = 128
+    _small_net: ClassVar[int] = 128  # and up to here it trains in compiled loops, without PyTorch
 
     horizon: int = 1
     season: int | None = None
@@ -76,10 +76,10 @@ class RecurrentForecaster(RecurrentModel):
         )
 
     @contextmanager
-    def _trainers(self, device: str | None, hidden: int) -> Iterator[int]:
+    def _side_by_side(self, device: str | None, hidden: int) -> Iterator[int]:
         """How many of the two nets train at once. PyTorch uses the threads within one net."""
         if device is None:
-            with threadpool_limits(1, "blas"):
+            with threadpool_limits(1, "blas"):  # its idle threads would spin beside ours
                 yield min(2, thread_count(self.n_jobs))
         else:
             from rosenblatt.recurrent.network import torch_settings
@@ -126,13 +126,10 @@ class RecurrentForecaster(RecurrentModel):
             prepared = Prepared(linear, values[:stop], inputs[:stop])
             return linear, SeriesTask(shape, prepared, linear.terms[1], device)
 
-        with self._trainers(device, hidden) as threads:
-            (early, tested_task), (linear, task) = map_ahead(prepare, (split, len(values)), threads)
-            stages = {"backtest": tested_task, "training": task}
-            tested, final = session.train(
-                {name: (task, self._plan(task.length, threads)) for name, task in stages.items()},
-                threads,
-            )
+        with self._side_by_side(device, hidden) as threads:
+            (early, trial), (linear, whole) = map_ahead(prepare, (split, len(values)), threads)
+            work = [(task, self._plan(task.length, threads)) for task in (trial, whole)]
+            tested, final = session.train({"backtest": work[0], "training": work[1]}, threads)
         known = Prepared(early, values[:-horizon], inputs[:-horizon])
         scaled = [known.forecasts(shape, tested.best, split - 1), known.linear[split - 1 :]]
         self._tested = _unscaled(np.stack(scaled), early, values[:split])

@@ -63,7 +63,8 @@ def packed(shape: TextShape, weights: Weights) -> Packed:
     flat = np.concatenate(strips, axis=None, out=aligned_zeros(filled, dtype=np.int32))
     sizes = CELLS[stack.cell], shape.context, shape.characters
     layout, opening = np.array(products, np.int64), weights["opening_state"][:, :, 0].copy()
-    return Packed(*sizes, table / reach, layout, flat, scales, biases, opening)
+    table = np.divide(table, reach, out=aligned_zeros(*table.shape))
+    return Packed(*sizes, table, layout, flat, scales, biases, opening)
 
 
 def steps_per_call(net: Packed, streams: int) -> int:
@@ -81,4 +82,5 @@ def streams_from(net: Packed, state: Array, count: int, top_k: int = 0) -> Strea
     units[:, inputs : inputs + len(outputs)] = np.rint(outputs * LEVELS)
     states = aligned_zeros(count, *state.shape)
     states[:] = state
-    return Streams(states, units, pairs, totals, aligned_zeros(sums), np.empty(top_k, np.float32))
+    leaders, rows = np.empty(top_k, np.float32), np.empty((count, net.context), np.int64)
+    return Streams(states, units, pairs, totals, aligned_zeros(sums), leaders, rows)

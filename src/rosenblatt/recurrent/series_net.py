@@ -15,9 +15,10 @@ from rosenblatt.recurrent.shape import Shape, Weights
 from rosenblatt.recurrent.unrolled import Unrolled
 
 HELD_OUT_SHARE = 0.15
-_WARM_UP = 256
+_WARM_UP, _LEAST_WARM_UP = 256, 64  # steps read first: for a forecast, and for validation
 _LARGEST_INPUT = 6.0
 _ROUNDED = 0.2  # below this miss, the loss is quadratic
+_INPUT_GAIN = 1.5
 _STEPS_AT_ONCE = 32
 
 
@@ -48,10 +49,10 @@ class Prepared:
         wanted: Array = ((actual - self.linear[start:stop]) / self.unit).astype(np.float32)
         return wanted
 
-    def outputs(self, shape: Shape, weights: Weights, start: int) -> Array:
-        """From `start` to the end, (points, horizon). Long stretches are read side by side."""
-        count, lead = len(self.features) - start, min(start, _WARM_UP)
-        stride = max(math.ceil(count / LANES), min(count, _WARM_UP))
+    def outputs(self, shape: Shape, weights: Weights, start: int, warm_up: int = _WARM_UP) -> Array:
+        """From `start` to the end, (points, horizon), in stretches that are read side by side."""
+        count, lead = len(self.features) - start, min(start, warm_up)
+        stride = math.ceil(count / LANES) if lead == warm_up else count
         firsts = np.arange(start, start + count, stride) - lead
         net = Unrolled(shape, len(self.unit), _STEPS_AT_ONCE, len(firsts))
         net.fill(net.flat, weights)
@@ -69,10 +70,14 @@ class Prepared:
 def _first_weights(shape: Shape, horizon: int, plan: Plan) -> Weights:
     """The head starts at zero, so a net that finds nothing leaves the linear forecasts alone."""
     random, reach = np.random.default_rng(plan.seed), 1 / math.sqrt(shape.hidden)
-    weights = {
-        name: random.uniform(-reach, reach, size).astype(np.float32) * ("head" not in name)
-        for name, size in shape.weights(horizon).items()
-    }
+    weights = {name: np.zeros(size, np.float32) for name, size in shape.weights(horizon).items()}
+    for layer in range(shape.layers):
+        below, before, bias, more_bias = (weights[name] for name in shape.layer_weights(layer))
+        for part in (before, bias, more_bias):
+            part[:] = random.uniform(-reach, reach, part.shape)
+        # PyTorch's are smaller, which leaves the units nearly linear for many updates.
+        below[:] = random.uniform(-1, 1, below.shape) * _INPUT_GAIN / math.sqrt(below.shape[1])
+        more_bias[shape.hidden : 2 * shape.hidden] += 1  # the gate that keeps, if there is one
     shape.reach_back(weights, plan.window, random)
     return weights
 
@@ -92,13 +97,14 @@ class SeriesTask:
 
     def start(self, plan: Plan) -> Descent:
         shape, horizon, features = self._shape, len(self._prepared.unit), self._prepared.features
+        self._warm_up = max(_LEAST_WARM_UP, 2 * plan.window)
         if self._device:
             self._descent = self._on_pytorch(self._device, horizon, plan)
             return self._descent
         net = Unrolled(shape, horizon, plan.window, plan.streams)
         net.fill(net.flat, _first_weights(shape, horizon, plan))
         self._descent = CompiledDescent(
-            net, lambda at: self._slopes(net.forward(features[at]), at), plan.decay
+            net, lambda at: self._slopes(net.forward(features.take(at, axis=0)), at), plan.decay
         )
         return self._descent
 
@@ -118,14 +124,17 @@ class SeriesTask:
 
     def _slopes(self, outputs: Array, positions: Array) -> Array:
         """Of the mean loss, by each output."""
-        misses: Array = outputs - self._wanted[positions]
-        unknown = np.isnan(self._wanted[positions])
+        wanted = self._wanted.take(positions, axis=0)
+        misses = outputs - wanted
+        unknown = np.isnan(wanted)
         misses[unknown] = 0
         count = max(1, unknown.size - int(np.count_nonzero(unknown)))
-        return misses.clip(-_ROUNDED, _ROUNDED) * (1 / (_ROUNDED * count))
+        slopes: Array = misses.clip(-_ROUNDED, _ROUNDED) * (1 / (_ROUNDED * count))
+        return slopes
 
     def validation_loss(self) -> float:
-        outputs = self._prepared.outputs(self._shape, self._descent.weights(), self.length - 1)
+        weights = self._descent.weights()
+        outputs = self._prepared.outputs(self._shape, weights, self.length - 1, self._warm_up)
         misses = np.abs(outputs - self._held_out_wanted)[~np.isnan(self._held_out_wanted)]
         near = np.minimum(misses, _ROUNDED)
         return float((misses - near + near * near / (2 * _ROUNDED)).sum() / max(1, len(misses)))

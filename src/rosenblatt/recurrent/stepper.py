@@ -10,14 +10,17 @@ import numpy as np
 from numba import float32
 
 from rosenblatt.core.jit import jit
+from rosenblatt.core.machine import prefetch
 from rosenblatt.core.rows import Array
 from rosenblatt.core.squashing import exp
 from rosenblatt.core.tiles import LANES, multiply_tile
 from rosenblatt.recurrent.alphabet import longer_run
 from rosenblatt.recurrent.cells import update
+from rosenblatt.recurrent.text_design import EMBEDDING
 
 LEVELS = 4096  # the integer that stands for a unit's greatest value
 STREAMS_IN_A_TILE = 4
+_SAFE_ODDS = 1e30  # `exp` levels off a little above this
 
 
 class Packed(NamedTuple):
@@ -43,13 +46,14 @@ class Streams(NamedTuple):
     totals: Array  # int32, (streams, most sums and padding)
     sums: Array  # (most sums,)
     leaders: Array  # (top_k,)
+    rows: Array  # int64, (streams, context): of the embedding table
 
 
 _longer_run = jit(helper=True)(longer_run)
 
 
 @jit
-def _multiply(net: Packed, product: int, pairs: Array, totals: Array) -> None:
+def multiply(net: Packed, product: int, pairs: Array, totals: Array) -> None:
     first, depth, sums, weights_at = net.products[product]
     tiled, width, room = (
         len(pairs) - len(pairs) % STREAMS_IN_A_TILE,
@@ -79,16 +83,24 @@ def _quantise(values: Array, units: Array) -> None:
 
 
 @jit(helper=True)
-def _embed(net: Packed, text: Array, position: int, inputs: Array) -> None:
+def _find_rows(net: Packed, text: Array, position: int, rows: Array) -> None:
+    """And start fetching them: the table is too large for the nearer caches."""
     first_run = net.characters + 1
-    key = row = np.int64(text[position])
-    inputs[:] = 0
-    for back in range(net.context):
-        if back:
-            key = _longer_run(key, text[position - back])
-            row = first_run + key % (len(net.embedding) - first_run)
+    key = rows[0] = np.int64(text[position])
+    for back in range(1, net.context):
+        key = _longer_run(key, text[position - back])
+        rows[back] = first_run + key % (len(net.embedding) - first_run)
+        for line in range(0, EMBEDDING, LANES):
+            prefetch(net.embedding, rows[back] * EMBEDDING + line)
+
+
+@jit(helper=True)
+def _embed(table: Array, rows: Array, inputs: Array) -> None:
+    for k in range(EMBEDDING):
+        inputs[k] = table[rows[0], k]
+    for row in rows[1:]:
         for k in range(len(inputs)):
-            inputs[k] += net.embedding[row, k]
+            inputs[k] += table[row, k]
 
 
 @jit(helper=True)
@@ -139,11 +151,17 @@ def _draw(scores: Array, leaders: Array, temperature: float, uniform: float) -> 
     return best
 
 
-@jit(helper=True)
+@jit(helper=True, reorder=True)
 def _surprise(scores: Array, character: int) -> float:
-    top = scores[_best(scores)]
-    behind: float = top - scores[character]
-    return behind + math.log(_to_odds(scores, top, float32(-np.inf), float32(1)))
+    """-log of its probability. The search for the top score is slow, and seldom needed."""
+    top = scores[character]
+    while True:
+        odds = float32(0)
+        for at in range(len(scores)):
+            odds += exp(scores[at] - top)
+        if not odds > _SAFE_ODDS:
+            return top - scores[character] + math.log(odds)  # type: ignore[no-any-return]
+        top = scores[_best(scores)]
 
 
 @jit
@@ -155,15 +173,17 @@ def advance(
     Given uniform `draws`, (streams, steps), it writes each following character. Given `surprises`
     of that shape, it notes -log of that character's probability, if it is in the alphabet.
     """
-    state, units, pairs, totals, room, leaders = streams
+    state, units, pairs, totals, room, leaders, rows = streams
     inputs, layers, hidden = net.embedding.shape[1], state.shape[1], state.shape[3]
     for step in range(text.shape[1] - net.context):
         following = step + net.context
         for at in range(len(text)):
-            _embed(net, text[at], following - 1, room[:inputs])
+            _find_rows(net, text[at], following - 1, rows[at])
+        for at in range(len(text)):
+            _embed(net.embedding, rows[at], room[:inputs])
             _quantise(room[:inputs], units[at])
         for layer in range(layers + (draws.size + surprises.size > 0)):
-            _multiply(net, layer, pairs, totals)
+            multiply(net, layer, pairs, totals)
             sums = room[: net.products[layer, 2]]
             for at in range(len(text)):
                 _scale_back(totals[at], net.scales[layer], net.biases[layer], sums)

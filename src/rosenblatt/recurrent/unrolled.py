@@ -69,7 +69,7 @@ def _forward(layer: _Layer) -> None:
 @jit
 def _backward(layer: _Layer) -> None:
     streams, (rows, width), states = layer.streams, layer.weights.shape, layer.states
-    layer.carried[:] = 0
+    layer.carried[:], used = 0, layer.reads.shape[1] // streams
     for step in range(len(layer.sums) - 1, -1, -1):
         sums, errors, reads = layer.sums[step], layer.errors[step], layer.reads[step]
         if step + 1 < len(layer.sums):
@@ -82,10 +82,8 @@ def _backward(layer: _Layer) -> None:
                 target = layer.by_sum[row][step * streams + first :]
                 _copy(sums[row * streams + first :], target, LANES)
         for stream in range(streams):
-            for read in range(len(reads) // streams):
-                layer.by_place[step * streams + stream, read] = reads[read * streams + stream]
-    steps, used = (layer.by_sum.shape[1], 1), layer.reads.shape[1] // streams
-    _product(layer.gradient, layer.by_sum, steps, layer.by_place, width, used)
+            _copy(reads[stream::streams], layer.by_place[step * streams + stream], used)
+    _product(layer.gradient, layer.by_sum, (layer.by_sum.shape[1], 1), layer.by_place, width, used)
 
 
 class Unrolled:
