@@ -52,10 +52,10 @@ class Subspace:
     @cached_property
     def basis(self) -> Matrix:
         """In floating point, (weights, free weights)."""
-        bound, linked = np.nonzero(self._links)
-        rows = np.append(self.free, self.bound[bound])
-        columns = np.searchsorted(self.free, np.append(self.free, self.linked[linked]))
-        values = np.append(np.ones(len(self.free)), floats(self.relation[bound, linked]))
+        bound, linked = self._links.nonzero()
+        rows = np.concatenate([self.free, self.bound[bound]])
+        columns = self.free.searchsorted(np.concatenate([self.free, self.linked[linked]]))
+        values = np.concatenate([np.ones(len(self.free)), floats(self.relation[bound, linked])])
         return matrix_of(values, rows, columns, (self._system.width, len(self.free)))
 
     def face(self, system: Inequalities) -> System:

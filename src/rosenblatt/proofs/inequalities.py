@@ -15,6 +15,7 @@ from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array, take_entries
 from rosenblatt.proofs.dataset import Matrix
 from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.products import dots
 from rosenblatt.proofs.rational import floats, product, rationals
 from rosenblatt.proofs.system import EPSILON, UNDERFLOW, System, compact, matrix_of
 
@@ -89,9 +90,11 @@ class Inequalities(System):
     def slacks(self, weights: Array) -> Array:
         table = weights.reshape(self.blocks, self.span)
         coef = table[:, : self.n_columns]
-        scores: Array = (self.X @ (coef[0] if self.blocks == 1 else coef.T)).reshape(
-            self.n_rows, -1
-        )
+        if self.blocks == 1 and not is_sparse(self.X):
+            scores = dots(self.X, coef[0])
+        else:
+            scores = self.X @ (coef[0] if self.blocks == 1 else coef.T)
+        scores = scores.reshape(self.n_rows, -1)
         if self.bias:
             scores += table[:, -1]
         scores = scores.reshape(-1)
@@ -173,8 +176,8 @@ class Inequalities(System):
             others = np.flatnonzero(X.data != 1)
             np.maximum.at(sizes, X.indices[others], magnitudes(X.data[others]))
             return sizes
-        own = sizes[: self.n_columns]
-        for block in np.array_split(X, 1 + X.size // (1 << 16)):
+        own, step = sizes[: self.n_columns], 1 + (1 << 16) // self.span
+        for block in (X[first : first + step] for first in range(0, len(X), step)):
             np.maximum(own, magnitudes(block).max(axis=0, initial=0), out=own)
         return sizes
 

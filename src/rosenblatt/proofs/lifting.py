@@ -73,8 +73,11 @@ def _numerators(quotients: Array, bits: int, first: int, spare: int) -> list[int
         if (product - (nearest << point)).bit_length() <= point - spare:
             numerators.append(int(nearest))
             continue
-        shortest = fmpz_mat([[1, joined(quotients[len(numerators)])], [0, unit]]).lll()
-        larger = denominator.lcm(shortest[0, 0])
+        # The more of the denominator is known, the fewer digits it takes to find the rest.
+        fraction = denominator * joined(quotients[len(numerators)]) % unit
+        needless = 2 * (denominator.bit_length() - 1)
+        lattice = fmpz_mat([[1, fraction >> needless], [0, unit >> needless]])
+        larger = denominator * abs(lattice.lll()[0, 0])
         if larger <= denominator or larger.bit_length() > point - spare:
             return None
         denominator, numerators = larger, []

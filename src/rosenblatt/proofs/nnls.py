@@ -9,11 +9,13 @@ number, and raw columns (breast cancer's margin is 1e-8 of its radius) leave no 
 import math
 
 import numpy as np
+from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.deadline import Deadline
+from rosenblatt.proofs.products import four_dots
 
 NOISE = 2e-14  # what rounding can leave in a product of vectors whose length is about 1
 _RUNNING, _NEAREST, _REACHED = range(3)
@@ -42,16 +44,15 @@ class Nnls:
         self._reserve(min(pool.shape) + 1, pool.shape[1])
         members = np.arange(len(self._q))
         barred = np.arange(len(pool)) < self.size
-        along = pool[self.size :] @ self._q[: self.size].T
-        heights = np.zeros(len(pool))
-        heights[self.size :] = np.vecdot(pool, pool)[self.size :] - np.vecdot(along, along)
-        gains, trial = np.empty(len(pool)), np.empty(len(self._q))
+        gains, heights, trial = np.empty(len(pool)), np.zeros(len(pool)), np.empty(len(self._q))
+        _measure_heights(pool[self.size :], self._q[: self.size], heights[self.size :])
+        queue = np.zeros(len(pool) + 3, np.uint64)
         steps = 1 + _WORK_PER_CALL // (8 * pool.size)
         # Rounding could make the method cycle, so it gets far more steps than it needs, not all.
         for _ in range(1 + 20 * len(pool) // steps):
             deadline.check()
             self.size, status = _descend(
-                pool, gains, heights, barred, members, self._q, self._r, self._coordinates,
+                pool, gains, heights, barred, queue, members, self._q, self._r, self._coordinates,
                 self._multipliers, trial, self.residual, self.size, min(steps, 20 * len(pool)),
             )  # fmt: skip
             if status != _RUNNING:
@@ -73,8 +74,22 @@ class Nnls:
 
 def _enlarged(array: Array, *shape: int) -> Array:
     larger = np.zeros(shape)
-    larger[tuple(map(slice, array.shape))] = array
+    if array.size:
+        larger[tuple(map(slice, array.shape))] = array
     return larger
+
+
+@jit(reorder=True)
+def _measure_heights(vectors: Array, q: Array, heights: Array) -> None:
+    for i in range(len(vectors)):
+        heights[i] = _dot(vectors[i], vectors[i])
+    for k in range(0, len(q), 4):
+        axes = q[k : k + 4]
+        last = len(axes) - 1
+        for i in range(len(vectors)):
+            parts = four_dots(axes, 0, min(1, last), min(2, last), last, vectors[i])
+            for at in range(len(axes)):
+                heights[i] -= parts[at] ** 2
 
 
 @jit(reorder=True)
@@ -83,6 +98,7 @@ def _descend(
     gains: Array,  # each vector's product with the residual
     heights: Array,  # each vector's squared distance from the span of the support
     barred: Array,  # in the support, or found to depend on it
+    queue: Array,  # scratch space for positions in the pool, with three to spare
     members: Array,  # the support, as positions in the pool
     q: Array,
     r: Array,
@@ -93,7 +109,7 @@ def _descend(
     size: int,
     steps: int,
 ) -> tuple[int, int]:
-    refreshed_at, offer = math.inf, (pool, gains, heights, barred)
+    refreshed_at, offer = math.inf, (pool, gains, heights, barred, queue)
     for _ in range(steps):
         length = math.sqrt(_dot(residual, residual))
         if length < refreshed_at / 16:  # the rounding errors have not shrunk with it
@@ -163,7 +179,13 @@ def _orthogonalise(vector: Array, q: Array, size: int, parts: Array) -> float:
     for k in range(size):
         parts[k] = 0.0
     for _ in range(2):  # the second pass removes the rounding errors of the first
-        for k in range(size):
+        for k in range(0, size - 3, 4):
+            a, b, c, d = four_dots(q, k, k + 1, k + 2, k + 3, vector)
+            for j in range(uint64(len(vector))):
+                vector[j] -= a * q[k, j] + b * q[k + 1, j] + c * q[k + 2, j] + d * q[k + 3, j]
+            for at, part in enumerate((a, b, c, d)):
+                parts[k + at] += part
+        for k in range(size - size % 4, size):
             part = _dot(q[k], vector)
             _add(vector, -part, q[k])
             parts[k] += part
@@ -172,16 +194,22 @@ def _orthogonalise(vector: Array, q: Array, size: int, parts: Array) -> float:
 
 @jit(reorder=True, helper=True)
 def _shift_residual(
-    offer: tuple[Array, Array, Array, Array], residual: Array, axis: Array, by: float, sign: float
+    offer: tuple[Array, ...], residual: Array, axis: Array, by: float, sign: float
 ) -> None:
     """Account for an axis that joins the span (sign -1) or leaves it (sign 1)."""
-    pool, gains, heights, barred = offer
+    pool, gains, heights, barred, queue = offer
     _add(residual, sign * by, axis)
+    count = 0
     for i in range(len(pool)):
-        if not barred[i]:
-            part = _dot(pool[i], axis)
-            gains[i] += sign * by * part
-            heights[i] += sign * part * part
+        queue[count] = i
+        count += not barred[i]
+    for first in range(0, count, 4):
+        parts = four_dots(
+            pool, queue[first], queue[first + 1], queue[first + 2], queue[first + 3], axis
+        )
+        for at in range(min(4, count - first)):
+            gains[queue[first + at]] += sign * by * parts[at]
+            heights[queue[first + at]] += sign * parts[at] ** 2
 
 
 @jit(reorder=True, helper=True)

@@ -31,7 +31,8 @@ def objects(values: Iterable[Any]) -> Array:
 
 def all_but(places: Array, count: int) -> Array:
     """The other numbers below `count`, in order."""
-    return (np.bincount(places, minlength=count) == 0).nonzero()[0]
+    missing: Array = np.bincount(places, minlength=count) == 0
+    return missing.nonzero()[0]
 
 
 def rationals(values: Array, deadline: Deadline | None = None) -> Array:
@@ -59,12 +60,13 @@ def floats(values: Array) -> Array:
     """The nearest floats, held within 1e300. Floats pass through."""
     if values.dtype != object:
         return values
-    return np.fromiter(map(_float, values.flat), float).reshape(values.shape).clip(-1e300, 1e300)
+    return np.fromiter(map(_float, values.flat), float).reshape(values.shape)
 
 
 def _float(value: fmpq) -> float:
     try:
-        return int(value.p) / int(value.q)  # Python rounds this quotient correctly
+        # Python rounds this quotient correctly.
+        return max(-1e300, min(int(value.p) / int(value.q), 1e300))
     except OverflowError:
         return 1e300 if value > 0 else -1e300
 
@@ -93,7 +95,7 @@ def _flint(matrix: Array) -> fmpq_mat:
     places = decimal_places(matrix) if matrix.dtype != object and matrix.size > FEW else None
     if places is not None:
         numerators = np.rint(matrix * float(10**places)).astype(np.int64).ravel().tolist()
-        return fmpq_mat(fmpz_mat(rows, columns, numerators)) / 10**places
+        return fmpq_mat(fmpz_mat(rows, columns, numerators)) / fmpz(10**places)
     return fmpq_mat(rows, columns, rationals(matrix).ravel().tolist())
 
 
@@ -123,6 +125,8 @@ class NullSpace:
 
 def _is_brief(matrix: Array) -> bool:
     rows, columns = matrix.shape
+    if matrix.size <= FEW and matrix.dtype != object:
+        return True
     sample = rationals(matrix.flat[:: 1 + 2 * (matrix.size // 128)])
     bits = max((value.height_bits() for value in sample), default=0)
     work = matrix.size * min(rows, columns) * (bits + 8) * max(1, (columns - rows) / 2)

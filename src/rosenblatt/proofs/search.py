@@ -31,9 +31,9 @@ class Guess:
 
 def largest(values: Array, above: float, count: int) -> Array:
     """The positions of at most `count` of the largest values that exceed `above`."""
-    found = np.flatnonzero(values > above)
+    found = (values > above).nonzero()[0]
     if len(found) > count:
-        found = found[np.argpartition(values[found], -count)[-count:]]
+        found = found[values[found].argpartition(-count)[-count:]]
     return found
 
 
@@ -41,7 +41,9 @@ def spread(ids: Array, count: int) -> Array:
     """About `count` of the ids, from all over, since files are often sorted by class."""
     if len(ids) <= count:
         return ids
-    return ids[np.unique((np.arange(count) * 0.6180339887498949 % 1 * len(ids)).astype(np.intp))]
+    chosen = np.zeros(len(ids), bool)
+    chosen[(np.arange(count) * 0.6180339887498949 % 1 * len(ids)).astype(np.intp)] = True
+    return ids[chosen]
 
 
 def conditioner(system: System, allowed: Array) -> Matrix:
@@ -75,8 +77,9 @@ class _WorkingSet:
     ) -> bool:
         """Offer the vectors (lift, row of the block). Return whether the fit got closer."""
         fresh = columns[self._places[columns] < 0]
-        self._places[fresh] = len(self.columns) + np.arange(len(fresh))
-        self.columns = np.append(self.columns, fresh)
+        if len(fresh):
+            self._places[fresh] = np.arange(len(self.columns), len(self.columns) + len(fresh))
+            self.columns = np.concatenate([self.columns, fresh])
         held = len(self.ids)
         pool = np.zeros((held + len(ids), 1 + len(self.columns)))
         pool[:held, : self._vectors.shape[1]] = self._vectors
@@ -86,7 +89,7 @@ class _WorkingSet:
         pool[held:, 1:][:, slice(None) if in_order else places] = block
         before = self.fit.residual @ self.fit.residual
         members = self.fit.improve(pool, deadline)
-        self.ids, self._vectors = np.append(self.ids, ids)[members], pool[members]
+        self.ids, self._vectors = np.concatenate([self.ids, ids])[members], pool[members]
         return bool(self.fit.residual @ self.fit.residual < before)
 
     def direction(self) -> Array:
@@ -110,7 +113,7 @@ def _next_offer(shortfalls: Array, tolerated: float, last: Array, batch: int) ->
     if not len(worst):
         return worst
     shortfalls[worst] = -np.inf
-    return np.append(worst, last[largest(shortfalls[last], -np.inf, batch)])
+    return np.concatenate([worst, last[largest(shortfalls[last], -np.inf, batch)]])
 
 
 def _row_sizes(rows: Matrix) -> Array:
