@@ -13,7 +13,7 @@ from rosenblatt.perceptron.kernel_vectors import Kernel, Support, Vectors
 
 BLOCK = 256  # rows; more would speed up the product with the support vectors, and waste on `gram`
 _CELLS = 1 << 23  # of any one matrix in a block's work
-_GRAM_BYTES = 1 << 28  # of rows that stay one block from pass to pass
+_GRAM_BYTES = 200_000_000  # for rows that stay one block in every pass
 _CELLS_WORTH_A_CALL = 1 << 18
 _MOST_VALUES_KNOWN = 1 << 25  # in the rows; with more, `KnownScores.of` could take a second
 
@@ -40,14 +40,11 @@ def block_size(rows: Rows, support: Support, vectors: int, most: int = BLOCK) ->
     return max(1, min(most, _CELLS // max(1, vectors)))
 
 
-def _cost(rows: Rows) -> int:
-    return values_of(rows).size * (8 if isinstance(rows, Csr) else 1)
-
-
 def fits_one_block(rows: Rows, support: Support) -> bool:
     """Whether the kernel between all these rows is small enough, and takes under a second."""
-    size = row_count(rows) ** 2 * support.vectors.squares.itemsize
-    return size <= _GRAM_BYTES and max(_cost(rows), row_count(rows) * len(support.centre)) <= _CELLS
+    count = row_count(rows)
+    values = values_of(rows).size * 16 if support.is_sparse else count * len(support.centre)
+    return count**2 * support.vectors.squares.itemsize <= _GRAM_BYTES and values <= _CELLS
 
 
 def block_scores(kernel: Kernel, vectors: Vectors, weights: Array, block: Vectors) -> Array:
@@ -85,8 +82,8 @@ class KnownScores:
 
     @staticmethod
     def can_hold(rows: Rows, n_classes: int) -> bool:
-        cells = row_count(rows) * max(BLOCK // 8, n_classes)
-        return _cost(rows) <= _MOST_VALUES_KNOWN and cells <= _CELLS
+        cost = values_of(rows).size * (8 if isinstance(rows, Csr) else 1)
+        return cost <= _MOST_VALUES_KNOWN and row_count(rows) * max(BLOCK // 8, n_classes) <= _CELLS
 
     def of(
         self, kernel: Kernel, support: Support, weights: Array, block: Vectors, chosen: Array
