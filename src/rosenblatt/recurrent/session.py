@@ -34,7 +34,7 @@ def is_checkpoint(saved: Saved) -> bool:
 
 @dataclass
 class Session:
-    """A checkpoint is what `describe` makes of the best weights, and every stage's trainer."""
+    """A checkpoint is what `describe` makes of the last stage's trainer, and all their states."""
 
     data: str  # a fingerprint
     describe: Callable[[Trainer], Saved]
@@ -84,7 +84,7 @@ class Session:
     def _write(self) -> None:
         if self.checkpoint is None:
             return
-        model = self.describe(self._trainers["training"])
+        model = self.describe([*self._trainers.values()][-1])
         stages: dict[str, Any] = {}
         arrays: Weights = dict(model.arrays)
         for stage, trainer in self._trainers.items():

@@ -4,6 +4,8 @@ PyTorch takes longer to import than a small net takes to train. The streams are 
 every array here, so they fill the vector lanes however few units there are.
 """
 
+import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +15,11 @@ from rosenblatt.core.machine import aligned_zeros
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array
 from rosenblatt.core.tiles import LANES, multiply_tile, round_up
-from rosenblatt.recurrent.cells import CELLS, ELMAN, blame_sums, sums_fed, update
+from rosenblatt.recurrent.cells import CELLS, blame_sums, sums_fed, update
 from rosenblatt.recurrent.shape import SHORTCUT, Shape, Weights
 
-_TILE = 4
+_TILE = 4  # rows
+_WEIGHT_BYTES, _WORK_BYTES = 40, 16  # with gradients, moments and copies; and for a read or a sum
 
 
 class _Layer(NamedTuple):
@@ -73,17 +76,49 @@ def _backward(layer: _Layer) -> None:
     for step in range(len(layer.sums) - 1, -1, -1):
         sums, errors, reads = layer.sums[step], layer.errors[step], layer.reads[step]
         if step + 1 < len(layer.sums):
+            later = layer.blames[step + 1]
             for k in range(len(errors)):
-                errors[k] += layer.blames[step + 1, k]
+                errors[k] += later[k]
         blame_sums(layer.cell, sums, errors, states[step, -1], states[step + 1, -1], layer.carried)
         _product(layer.blames[step], layer.weights, (1, width), sums, streams, streams)
-        for first in range(0, streams, LANES):
-            for row in range(rows):
-                target = layer.by_sum[row][step * streams + first :]
-                _copy(sums[row * streams + first :], target, LANES)
+        for row in range(rows):
+            _copy(sums[row * streams :], layer.by_sum[row][step * streams :], streams)
         for stream in range(streams):
             _copy(reads[stream::streams], layer.by_place[step * streams + stream], used)
     _product(layer.gradient, layer.by_sum, (layer.by_sum.shape[1], 1), layer.by_place, width, used)
+
+
+class _Size(NamedTuple):
+    units: int
+    sums: int
+    reads: int
+    blamed: int  # the first reads, whose errors are passed on
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The shape of the weights, padded to whole tiles."""
+        return round_up(self.sums, _TILE), round_up(self.reads, LANES)
+
+
+def _blank_layer(shape: Shape, size: _Size, steps: int, streams: int, flats: Array) -> _Layer:
+    """`flats` has the memory for its weights, and for their gradient."""
+    (sums, width), outputs = size.grid, size.units * streams
+    reads = aligned_zeros(steps, size.reads * streams)
+    reads[:] = 1  # for the biases; the others are overwritten
+    return _Layer(
+        cell=CELLS[shape.cell],
+        streams=streams,
+        weights=flats[0].reshape(size.grid),
+        gradient=flats[1].reshape(size.grid),
+        reads=reads,
+        sums=aligned_zeros(steps, sums * streams),
+        states=aligned_zeros(steps + 1, shape.state(streams)[1], outputs),
+        errors=aligned_zeros(steps, outputs),
+        blames=aligned_zeros(steps, round_up(size.blamed, _TILE) * streams),
+        carried=aligned_zeros(outputs),
+        by_sum=aligned_zeros(sums, steps * streams | LANES),  # odd lines apart, for the cache
+        by_place=aligned_zeros(steps * streams, width),
+    )
 
 
 class Unrolled:
@@ -91,46 +126,30 @@ class Unrolled:
 
     def __init__(self, shape: Shape, outputs: int, steps: int, streams: int) -> None:
         self.shape, self._outputs, self._streams = shape, outputs, streams
-        hidden, lanes, fed = shape.hidden, round_up(streams, LANES), sums_fed(shape)
-        # For each layer: its units, sums and reads, and how many reads have errors to pass on.
+        hidden, lanes, (fed, fed_back) = shape.hidden, round_up(streams, LANES), sums_fed(shape)
         sizes = [
-            (hidden, fed[1][-1] + 1, hidden + shape.inputs_of(at) + 2, hidden * (1 + (at > 0)))
+            _Size(
+                hidden, fed_back[-1] + 1, hidden + shape.inputs_of(at) + 2, hidden * min(at + 1, 2)
+            )
             for at in range(shape.layers)
-        ] + [(0, outputs, shape.units + 1, shape.units)]
-        grids = [(round_up(sums, _TILE), round_up(reads, LANES)) for _, sums, reads, _ in sizes]
-        ends = np.cumsum([0, *(sums * width for sums, width in grids)])
-        size = 40 * ends[-1] + 16 * steps * lanes * sum(map(sum, grids))
-        require_memory(size, "This net", "Use fewer hidden units or layers, or a shorter window.")
-        self.flat, self.gradient = aligned_zeros(2, ends[-1])
+        ] + [_Size(0, outputs, shape.units + 1, shape.units)]
+        ends = np.cumsum([0, *(math.prod(size.grid) for size in sizes)])
+        work = steps * lanes * sum(sum(size.grid) for size in sizes)
+        remedy = "Use fewer hidden units or layers, or a shorter window."
+        require_memory(_WEIGHT_BYTES * ends[-1] + _WORK_BYTES * work, "This net", remedy)
+        self.flat, self.gradient = flats = aligned_zeros(2, ends[-1])
         self._layers: list[_Layer] = []
         self._places: dict[str, Array] = {}  # in `flat`, of each array that PyTorch has
-        for at, (units, _, reads, blamed) in enumerate(sizes):
-            (sums, width), part = grids[at], slice(*ends[at : at + 2])
-            layer = _Layer(
-                CELLS[shape.cell] if units else ELMAN,
-                lanes,
-                self.flat[part].reshape(sums, width),
-                self.gradient[part].reshape(sums, width),
-                aligned_zeros(steps, reads * lanes),
-                aligned_zeros(steps, sums * lanes),
-                aligned_zeros(steps + 1, shape.state(0)[1], units * lanes),
-                aligned_zeros(steps, units * lanes),
-                aligned_zeros(steps, round_up(blamed, _TILE) * lanes),
-                aligned_zeros(units * lanes),
-                aligned_zeros(sums, steps * lanes | LANES),  # odd lines apart, to spare the cache
-                aligned_zeros(steps * lanes, width),
-            )
-            layer.reads[:, -lanes * (2 if units else 1) :] = 1
-            self._layers.append(layer)
-            grid = np.arange(part.start, part.stop).reshape(sums, width)[:, :reads]
-            if units:
-                below, before = grid[fed[0]], grid[fed[1]]
-                places = below[:, units:-2], before[:, :units], below[:, -2], before[:, -1]
+        for at, (size, (start, stop)) in enumerate(zip(sizes, pairwise(ends), strict=True)):
+            self._layers.append(_blank_layer(shape, size, steps, lanes, flats[:, start:stop]))
+            grid = np.arange(start, stop).reshape(size.grid)[: size.sums, : size.reads]
+            if size.units:
+                below, before = grid[fed], grid[fed_back]
+                places = below[:, hidden:-2], before[:, :hidden], below[:, -2], before[:, -1]
                 self._places.update(zip(shape.layer_weights(at), places, strict=True))
             else:
-                grid = grid[:outputs]
                 self._places |= {"head.weight": grid[:, :-1], "head.bias": grid[:, -1]}
-        self._used = np.zeros_like(self.flat)
+        self._used = np.zeros_like(self.flat)  # a GRU's layer has blocks that must stay 0
         for place in self._places.values():
             self._used[place] = 1
 
