@@ -137,6 +137,17 @@ def test_slices_and_threads_change_no_result_and_no_input(dtype):
     np.testing.assert_array_equal(found[249:252], machine.transform(rows[249:252]))
 
 
+def test_odd_values_are_noticed_in_any_slice(digits):
+    machine, rows = BoltzmannMachine(2, n_iter=1).fit(digits), np.tile(digits, (6, 1))
+    rows[0, 0], rows[5000, 0], rows[-1, 0] = -2, np.nan, 7
+    with pytest.warns(UserWarning, match="runs from -2 to 7") as caught:
+        assert np.isfinite(machine.transform(rows)).all()
+    assert len(caught) == 1
+    rows[-1, 0] = 1e300
+    with pytest.raises(InputError, match="huge"):
+        machine.transform(rows)
+
+
 def test_mistakes_are_named(digits):
     with pytest.warns(UserWarning, match="runs from 0 to 255"):
         BoltzmannMachine(2, n_iter=1).fit(255 * digits)

@@ -31,6 +31,26 @@ _SLACK = 1e-6  # for the rounding of a scaler
 _TRAINING = ("chains", "visible_mean", "hidden_mean")
 
 
+def _odd_bounds(values: Array) -> list[float]:
+    """Nothing if all are from 0 to 1. If any is outside, or is NaN, the least and the greatest."""
+    if not count_outside(values.reshape(-1), -_SLACK, 1 + _SLACK):
+        return []
+    low, high = (f.reduce(values, None, initial=0) for f in (np.fmin, np.fmax))
+    if max(-low, high) > 1e15:
+        raise InputError("Input X contains infinity or a huge value. Scale it to run from 0 to 1.")
+    return [low, high]
+
+
+def _warn_if_outside(bounds: list[float]) -> None:
+    low, high = min(bounds, default=0), max(bounds, default=0)
+    if low < -_SLACK or high > 1 + _SLACK:
+        warnings.warn(
+            f"X runs from {low:g} to {high:g}, and a Boltzmann machine's units from 0 to 1. "
+            "Put a Binarizer or MinMaxScaler before it.",
+            stacklevel=4,
+        )
+
+
 class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A symmetric net with hidden units, which learns the distribution of its data.
 
@@ -200,21 +220,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def _rows(self, X: Any, *, reset: bool = False) -> Rows:
         if not reset:
             check_is_fitted(self)
-        rows = checked_rows(self, X, reset=reset)
-        if not count_outside(values_of(rows).reshape(-1), -_SLACK, 1 + _SLACK):
-            return rows
-        low, high = (f.reduce(values_of(rows), None, initial=0) for f in (np.fmin, np.fmax))
-        if max(-low, high) > 1e15:
-            raise InputError(
-                "Input X contains infinity or a huge value. Scale it to run from 0 to 1."
-            )
-        if low < -_SLACK or high > 1 + _SLACK:
-            warnings.warn(
-                f"X runs from {low:g} to {high:g}, and a Boltzmann machine's units from 0 to 1. "
-                "Put a Binarizer or MinMaxScaler before it.",
-                stacklevel=3,
-            )
-        return rows
+        return checked_rows(self, X, reset=reset)
 
     def _dense(self, rows: Rows, chosen: Array) -> Array:
         """A float32 copy of the chosen rows."""
@@ -231,17 +237,20 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """Apply `work` to rows whose NaN are filled in. It gives `width` results a row, or one."""
         count, size = row_count(rows), self._slice_rows
         out = np.empty((count, *width), values_of(rows).dtype if width else np.float64)
+        bounds = _odd_bounds(rows.values) if isinstance(rows, Csr) else []
 
         def fill(first: int) -> None:
             if isinstance(rows, Csr):
                 visible = self._dense(rows, np.arange(first, min(first + size, count)))
-            else:
+            else:  # checked here, where it also brings the slice into the cache
+                bounds.extend(_odd_bounds(rows[first : first + size]))
                 visible = rows[first : first + size].astype(np.float32, copy=False)
-            if np.isnan(visible.max()):
+            if bounds and np.isnan(visible.max()):
                 visible = self._machine.filled(visible, steps, self._seed)
             out[first : first + size] = work(visible)
 
         share_out(fill, range(0, count, size), thread_count(self.n_jobs))
+        _warn_if_outside(bounds)
         return out
 
     def _begin(self, X: Any, *, afresh: bool) -> Rows:
@@ -250,6 +259,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         if afresh:
             self.__dict__.pop("_trainer", None)  # its width may be about to change
         rows = self._rows(X, reset=afresh)
+        _warn_if_outside(_odd_bounds(values_of(rows)))
         if afresh:
             require_memory(12 * hidden * self.n_features_in_, "The weights", "Lower n_components.")
             seed = checked_seed(self.random_state) % 2**63
