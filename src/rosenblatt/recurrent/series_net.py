@@ -18,7 +18,7 @@ HELD_OUT_SHARE = 0.15
 _WARM_UP, _LEAST_WARM_UP = 256, 64  # steps read first: for a forecast, and for validation
 _LARGEST_INPUT = 6.0
 _ROUNDED = 0.2  # below this miss, the loss is quadratic
-_INPUT_GAIN = 1.5
+_INPUT_GAIN = 0.8
 _STEPS_AT_ONCE = 32
 
 
