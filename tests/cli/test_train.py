@@ -370,3 +370,11 @@ def test_a_closed_pipe_is_no_invalid_certificate(cli):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["--version", "check people.csv --time-limit 1e-9"])
+def test_a_result_that_cannot_be_printed_is_an_error(people, command):
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run([PROGRAM, *command.split()], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, b"No space" in done.stderr) == (2, True)

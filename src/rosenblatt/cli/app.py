@@ -1,5 +1,6 @@
 """The `rosenblatt` program. Verbs import their libraries when they run, so `--help` is quick."""
 
+import atexit
 import gc
 import os
 import signal
@@ -42,9 +43,11 @@ def run(arguments: list[str]) -> int:
     named = [verb for verb in arguments[:1] if verb in VERBS]  # the rest need not be set up
     try:
         program = _program(named or VERBS)
-        with program.make_context("rosenblatt", list(arguments)) as context:
-            program.invoke(context)
-        sys.stdout.flush()
+        try:
+            with program.make_context("rosenblatt", list(arguments)) as context:
+                program.invoke(context)
+        finally:
+            sys.stdout.flush()
         return 0
     except click.exceptions.Exit as stop:
         return stop.exit_code
@@ -52,8 +55,7 @@ def run(arguments: list[str]) -> int:
         error.show()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as the docs of `signal` advise, since Python flushes again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
         return 141
     except (InputError, ModuleNotFoundError) as error:
         warn(f"Error: {error}")
@@ -72,6 +74,12 @@ class _WithoutPandas:
             raise ModuleNotFoundError("The command line does not use pandas.", name=name)
 
 
+def _leave(codes: list[int]) -> None:
+    """Python would spend a tenth of a small job on freeing what is about to go anyway."""
+    if codes:
+        os._exit(codes[0])
+
+
 def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     sys.meta_path.insert(0, _WithoutPandas())
@@ -80,6 +88,6 @@ def main() -> None:
     bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that half-written files go
-    code = run(sys.argv[1:])
-    gc.freeze()  # spares the exit a tenth of a second of collecting what is about to go anyway
-    sys.exit(code)
+    atexit.register(_leave, codes := list[int]())  # the first to be registered is the last to run
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
