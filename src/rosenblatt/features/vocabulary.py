@@ -50,9 +50,9 @@ def _vote(votes: Array, first: int, keys: Array, columns: Array, entries: Array)
 
 
 @jit(helper=True)
-def _home(key: int) -> int:
-    """Fibonacci hashing, with the high half folded in first since only the middle bits are used."""
-    return (key ^ key >> uint64(32)) * uint64(0x9E3779B97F4A7C15) >> uint64(32)  # type: ignore[no-any-return]
+def _home(key: int, slot_count: int) -> Any:
+    """Fibonacci hashing, under which a run of svmlight indices hardly ever collides."""
+    return (key * uint64(0x9E3779B97F4A7C15) >> uint64(32)) * slot_count >> uint64(32)
 
 
 @jit(helper=True)
@@ -61,17 +61,17 @@ def _probe(slots: Array, size: int, keys: Array, entry: Any) -> tuple[Any, Any]:
 
     Slots are only ever filled, so this sees the table as it was at that size even while it grows.
     """
-    mask, key = uint64(len(slots) // 2 - 1), keys[entry]
+    slot_count, key = uint64(len(slots) // 2), keys[entry]
     coming = keys[min(entry + uint64(_KEYS_AHEAD), uint64(len(keys) - 1))]
-    prefetch(slots, 2 * np.int64(_home(coming) & mask))
-    slot = _home(key) & mask
+    prefetch(slots, 2 * np.int64(_home(coming, slot_count)))
+    slot = _home(key, slot_count)
     while True:
         column = slots[slot + slot + uint64(1)] - uint64(1)
         if column >= uint64(size):
             return slot, uint64(_UNSEEN)
         if slots[slot + slot] == key:
             return slot, column
-        slot = (slot + uint64(1)) & mask
+        slot = (slot + uint64(1)) & slot_count - uint64(1)
 
 
 @jit
