@@ -65,3 +65,13 @@ def test_read_svmlight_when_later_blocks_are_denser_and_wider(tmp_path, monkeypa
     assert X.data.tolist() == [*range(5), *[1, 2, 3] * 200, 7]
     assert X.indices.tolist() == [1] * 5 + [1, 2, 3] * 200 + [2**33]
     assert (X.shape, y.sum()) == ((206, 2**33 + 1), 201)
+
+
+def test_short_and_long_values_keep_their_places_in_a_long_file(tmp_path):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(40, 700)) * 10.0 ** random.integers(-2, 7, (40, 700))
+    forms = random.choice([".0f", ".1f", ".3f", ".7f", ".2e"], values.shape)
+    texts = np.vectorize(format)(values, forms)
+    lines = (" ".join(f"{index}:{text}" for index, text in enumerate(row)) for row in texts)
+    (tmp_path / "rows").write_text("".join(f"1 {line}\n" for line in lines))
+    assert np.array_equal(read_svmlight(tmp_path / "rows")[0].toarray(), texts.astype(float))

@@ -71,7 +71,12 @@ def hash_byte(key: Any, byte: int) -> Any:
 
 @jit(helper=True)
 def hash_bytes(key: Any, data: Array, start: int, stop: int) -> Any:
-    for position in range(uint64(start), uint64(stop)):
+    start, stop = uint64(start), uint64(stop)
+    for offset in range(8):  # a fixed count is unrolled, which suits short names
+        if stop - start == uint64(offset):
+            return key
+        key = hash_byte(key, data[start + uint64(offset)])
+    for position in range(start + uint64(8), stop):
         key = hash_byte(key, data[position])
     return key
 

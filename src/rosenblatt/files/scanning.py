@@ -18,10 +18,11 @@ from rosenblatt.files import text_blocks
 from rosenblatt.files.chunks import ReadOptions, Remark, malformed
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block
-from rosenblatt.files.wide_reads import MINUS, ONE, POINT, POWERS, ZERO
+from rosenblatt.files.wide_reads import MINUS, ONE, POINT, ZERO, Packed, room_to_pack
 
 TAB, NEWLINE, SPACE, HASH, QUOTE, PLUS, COLON, COMMA, LETTER_E, BAR = b"\t\n #'+:,e|"
 
+_POWERS = 10.0 ** np.arange(23)  # the powers of ten that a float holds exactly
 _EXACT_DIGITS = np.uint64(2**53)
 
 
@@ -36,6 +37,7 @@ class Parsed(NamedTuple):
     importance: Array
     keys: Array
     values: Array
+    packed: Packed
     long_numbers: Array  # (entry, start, stop) of each value that needs careful rounding
 
 
@@ -59,6 +61,7 @@ def buffers(block: Block, most_entries: int, dtype: Any) -> Parsed:
         np.ones(block.line_count),
         np.empty(most_entries, np.uint64),
         np.empty(most_entries, dtype),
+        room_to_pack(most_entries),
         np.empty((most_entries if exact else 0, 3), np.int32),
     )
 
@@ -131,7 +134,7 @@ def scan_number(data: Array, at: Any) -> tuple[Any, float, Any]:
         power += -np.int64(exponent) if negative else np.int64(exponent)
     if abs(power) > 22:
         return at, sign * number * 10.0 ** float(power) if number else 0.0, False
-    number = number / POWERS[-power] if power < 0 else number * POWERS[power]
+    number = number / _POWERS[-power] if power < 0 else number * _POWERS[power]
     return at, sign * number, count <= 19 and digits <= _EXACT_DIGITS
 
 

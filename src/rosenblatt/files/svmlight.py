@@ -32,7 +32,16 @@ from rosenblatt.files.scanning import (
 )
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block, count_bytes
-from rosenblatt.files.wide_reads import MARGIN, ONE, ZERO, distance_to, short_decimal, short_whole
+from rosenblatt.files.wide_reads import (
+    MARGIN,
+    NOT_PACKED,
+    ONE,
+    ZERO,
+    distance_to,
+    packed_decimal,
+    short_whole,
+    unpack,
+)
 
 _BAD_LABEL, _BAD_PAIR, _HUGE_INDEX, _BAD_VALUE = 1, 2, 3, 4
 _FAULTS = {
@@ -77,7 +86,7 @@ def _scan_label(data: Array, start: Any, out: Parsed, line: int, unlabelled: boo
 
 
 @jit(helper=True)
-def _short_pairs(data: Array, at: Any, keys: Array, values: Array, entries: Any) -> Any:
+def _short_pairs(data: Array, at: Any, keys: Array, packed: Array, entries: Any) -> Any:
     """Take pairs for as long as they are short and plain, in half the time of the whole grammar."""
     while at >= MARGIN and at + MARGIN < uint64(len(data)) and data[at] == SPACE:
         word = at + ONE
@@ -85,10 +94,10 @@ def _short_pairs(data: Array, at: Any, keys: Array, values: Array, entries: Any)
         if to_colon >= length or length >= MARGIN:
             break
         index, is_index = short_whole(data, word, word + to_colon)
-        value, is_value = short_decimal(data, word + to_colon + ONE, word + length)
+        value, is_value = packed_decimal(data, word + to_colon + ONE, word + length)
         if not is_index & is_value:
             break
-        keys[entries], values[entries] = index, value
+        keys[entries], packed[entries] = index, value
         at, entries = word + length, entries + ONE
     return at, entries
 
@@ -97,6 +106,7 @@ def _short_pairs(data: Array, at: Any, keys: Array, values: Array, entries: Any)
 def _parse(data: Array, out: Parsed, unlabelled: bool) -> tuple[int, int]:
     """Return the number of entries, and of long numbers."""
     at, entries, noted = uint64(0), uint64(0), 0
+    unpacked = entries
     for line in range(len(out.outcomes)):
         word = at = skip_spaces(data, at)
         first_entry, first_noted = entries, noted
@@ -105,7 +115,7 @@ def _parse(data: Array, out: Parsed, unlabelled: bool) -> tuple[int, int]:
             at, sound = _scan_label(data, at, out, line, unlabelled)
             outcome = ROW if sound else _BAD_LABEL
         while outcome == ROW:
-            at, entries = _short_pairs(data, at, out.keys, out.values, entries)
+            at, entries = _short_pairs(data, at, out.keys, out.packed.texts, entries)
             word = skip_spaces(data, at)
             at, index = scan_digits(data, word, uint64(0))
             if at == word and _ends_word(data[at]):
@@ -126,6 +136,7 @@ def _parse(data: Array, out: Parsed, unlabelled: bool) -> tuple[int, int]:
                 start = at + ONE
                 at, value, rounded = scan_number(data, start)
                 out.keys[entries], out.values[entries] = index, value
+                out.packed.texts[entries] = NOT_PACKED
                 if not (_ends_word(data[at]) and math.isfinite(out.values[entries])):
                     outcome = _BAD_VALUE
                 if not rounded:
@@ -135,6 +146,7 @@ def _parse(data: Array, out: Parsed, unlabelled: bool) -> tuple[int, int]:
             entries, noted = first_entry, first_noted
         out.outcomes[line], out.fault_positions[line], out.ends[line] = outcome, word, entries
         at = next_line(data, at)
+        unpacked = unpack(out.packed, out.values, unpacked, entries, line + 1 == len(out.outcomes))
     return entries, noted
 
 

@@ -34,7 +34,16 @@ from rosenblatt.files.scanning import (
 )
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block, count_bytes
-from rosenblatt.files.wide_reads import MARGIN, MINUS, ONE, distance_to, short_decimal
+from rosenblatt.files.wide_reads import (
+    MARGIN,
+    MINUS,
+    NOT_PACKED,
+    ONE,
+    PACKED_ONE,
+    distance_to,
+    packed_decimal,
+    unpack,
+)
 
 _NO_BAR, _COST_LABEL, _LIST_LABEL, _BAD_HEAD, _LABEL_AS_TAG, _BAD_SCALE, _BAD_VALUE = range(1, 8)
 _FAULTS = {
@@ -123,12 +132,12 @@ def _short_features(
         to_colon, length = distance_to(data, word, (COLON,)), distance_to(data, word, _WORD_ENDS)
         if length - ONE >= MARGIN:
             break
-        stop, value = word + min(to_colon, length), 1.0
+        stop, value = word + min(to_colon, length), PACKED_ONE
         if to_colon < length:
-            value, is_value = short_decimal(data, stop + ONE, word + length)
+            value, is_value = packed_decimal(data, stop + ONE, word + length)
             if not is_value:
                 break
-        out.keys[entries], out.values[entries] = hash_bytes(space, data, word, stop), value
+        out.keys[entries], out.packed.texts[entries] = hash_bytes(space, data, word, stop), value
         spans[entries, 0], spans[entries, 1] = word, stop
         at, entries = word + length, entries + ONE
     return at, entries
@@ -138,6 +147,7 @@ def _short_features(
 def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int, int, int]:
     """Return the number of entries, of long numbers and of namespaces."""
     at, entries, noted, spaces = uint64(0), uint64(0), 0, 0
+    unpacked = entries
     for line in range(len(out.outcomes)):
         at = skip_spaces(data, at)
         first_entry, first_noted, outcome = entries, noted, BLANK
@@ -167,6 +177,7 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
                 outcome = ROW if math.isfinite(scale) else _BAD_SCALE
             else:
                 out.keys[entries], out.values[entries] = key, value * scale
+                out.packed.texts[entries] = NOT_PACKED
                 names.entries[entries, 0], names.entries[entries, 1] = word, stop
                 if not math.isfinite(out.values[entries]):
                     outcome = _BAD_VALUE
@@ -180,6 +191,7 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
             entries, noted = first_entry, first_noted
         out.outcomes[line], out.fault_positions[line], out.ends[line] = outcome, word, entries
         at = next_line(data, at)
+        unpacked = unpack(out.packed, out.values, unpacked, entries, line + 1 == len(out.outcomes))
     return entries, noted, spaces
 
 

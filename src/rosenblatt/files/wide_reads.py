@@ -3,7 +3,7 @@
 The helpers check no range. Their callers keep MARGIN bytes away from both ends of the data.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -18,11 +18,13 @@ _WINDOW = 32  # bytes that are compared at once
 MARGIN = np.uint64(_WINDOW + 2)
 MINUS, POINT, ZERO = b"-.0"
 ONE, _EIGHT = np.uint64(1), np.uint64(8)
-POWERS = 10.0 ** np.arange(23)  # the powers of ten that a float holds exactly
+PACKED_ONE, NOT_PACKED, _NEGATIVE = (np.uint64(1 << bit) for bit in (56, 62, 63))
 
-_SIGNS = np.array([1.0, -1.0])
-_EACH_BYTE = 0x0101010101010101
-_ZEROS, _TOP_BITS, _OVER_NINE = (np.uint64(byte * _EACH_BYTE) for byte in (ZERO, 0x80, 0x80 - 10))
+_UNPACKED_AT_ONCE = np.uint64(512)
+_ONES, _ZEROS, _POINTS, _TOP_BITS, _OVER_NINE = (
+    np.uint64(byte * 0x0101010101010101) for byte in (1, ZERO, POINT ^ ZERO, 0x80, 0x80 - 10)
+)
+_EVEN_BYTES, _EVEN_PAIRS = np.uint64(0x00FF00FF00FF00FF), np.uint64(0x0000FFFF0000FFFF)
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
@@ -75,62 +77,114 @@ def distance_to(data: Array, at: Any, marks: tuple[int, ...]) -> Any:
 
 
 @jit(helper=True)
-def _digits(data: Array, start: Any, stop: Any) -> tuple[Any, Any, Any]:
-    """A byte for each digit; the top bit of each that is no digit; whether there are 1 to 8."""
+def _digits(data: Array, start: Any, stop: Any) -> tuple[Any, Any]:
+    """A byte for each character, which for a digit is its value; whether there are 1 to 8."""
     unused = _EIGHT * (_EIGHT - (stop - start)) & uint64(63)
     digits = (_eight_bytes(data, stop - _EIGHT) ^ _ZEROS) >> unused << unused
-    return digits, (digits + _OVER_NINE | digits) & _TOP_BITS, stop - start - ONE < _EIGHT
+    return digits, stop - start - ONE < _EIGHT
 
 
 @jit(helper=True)
-def _joined(digits: Any) -> Any:
-    """Join neighbouring digits into pairs, then fours, then all eight."""
-    pairs = digits * uint64(10 << 8 | 1) >> _EIGHT & uint64(0x00FF00FF00FF00FF)
-    fours = pairs * uint64(100 << 16 | 1) >> uint64(16) & uint64(0x0000FFFF0000FFFF)
-    return fours * uint64(10_000 << 32 | 1) >> uint64(32)
+def _over_nine(digits: Any) -> Any:
+    """The top bit of each such byte."""
+    return (digits + _OVER_NINE | digits) & _TOP_BITS
+
+
+@jit(helper=True)
+def _in_fours(digits: Any) -> Any:
+    """Join neighbouring digits into pairs, and those into a number in each half of the word."""
+    pairs = digits * uint64(10 << 8 | 1) >> _EIGHT & _EVEN_BYTES
+    return pairs * uint64(100 << 16 | 1) >> uint64(16) & _EVEN_PAIRS
+
+
+@jit(helper=True)
+def _joined(fours: Any) -> Any:
+    return (fours & uint64(0xFFFF)) * uint64(10_000) + (fours >> uint64(32))
 
 
 @jit(helper=True)
 def short_whole(data: Array, start: Any, stop: Any) -> tuple[Any, Any]:
     """The value of data[start:stop], and whether that is 1 to 8 digits."""
-    digits, others, fits = _digits(data, start, stop)
-    return _joined(digits), fits & (others == 0)
+    digits, fits = _digits(data, start, stop)
+    return _joined(_in_fours(digits)), fits & (_over_nine(digits) == 0)
 
 
 @jit(helper=True)
-def short_decimal(data: Array, start: Any, stop: Any) -> tuple[float, Any]:
-    """The value, and whether the text is a decimal of 1 to 8 characters, after any minus."""
-    negative = data[start] == MINUS
-    start += uint64(negative)
-    digits, others, fits = _digits(data, start, stop)
-    point = others >> uint64(7)  # 1 in the byte of the point, if there is one
-    as_digit = point * uint64(POINT ^ ZERO)
-    fits &= (others & others - ONE == 0) & (digits & point * uint64(0xFF) == as_digit)
-    fits &= stop - start > uint64(point != 0)
-    before = digits & point - uint64(point != 0)
-    whole = np.int64(_joined(digits - as_digit - before + (before << _EIGHT)))
-    value = whole / POWERS[uint64(64) - _trailing_zeros(others) >> uint64(3)]
-    return value * _SIGNS[uint64(negative)], fits
+def packed_decimal(data: Array, start: Any, stop: Any) -> tuple[Any, Any]:
+    """The text for `unpack`, and whether it is a decimal of 1 to 8 characters, after any minus."""
+    negative = uint64(data[start] == MINUS)
+    digits, fits = _digits(data, start + negative, stop)
+    point = _over_nine(digits) >> uint64(7)  # 1 in the byte of the point, if there is one
+    faults = point & point - ONE | (digits ^ _POINTS) & point * uint64(0xFF)
+    fits &= (faults == 0) & (stop - start - negative > uint64(point != 0))
+    return digits | negative * _NEGATIVE, fits
+
+
+class Packed(NamedTuple):
+    """Decimals that wait to be worked out together, which vector instructions do faster."""
+
+    texts: Array  # uint64, from `packed_decimal`, or NOT_PACKED
+    wholes: Array  # this and the rest are working space
+    halves: Array  # `wholes` as uint32
+    powers: Array
+
+
+def room_to_pack(count: int) -> Packed:
+    wholes = np.empty(_UNPACKED_AT_ONCE, np.uint64)
+    return Packed(np.empty(count, np.uint64), wholes, wholes.view(np.uint32), np.empty(len(wholes)))
+
+
+@jit(helper=True)
+def _unpack(packed: Packed, texts: Array, found: Array) -> None:
+    """Each loop is short enough to vectorise."""
+    wholes, halves, powers = packed.wholes, packed.halves, packed.powers
+    for at in range(uint64(len(texts))):
+        point = texts[at] >> uint64(4) & _ONES
+        before = point - ONE if point else uint64(0)
+        digits = texts[at] & ~(point * uint64(0xFF) | _NEGATIVE)
+        wholes[at] = digits & ~before | (digits & before) << _EIGHT  # closes up the point
+        power = (10.0 if point & _EVEN_BYTES else 1.0) * (100.0 if point & _EVEN_PAIRS else 1.0)
+        power *= 10_000.0 if point & uint64(0xFFFF_FFFF) else 1.0
+        powers[at] = -power if texts[at] & _NEGATIVE else power
+    for at in range(uint64(2 * len(texts))):
+        halves[at] = _in_fours(uint64(halves[at]))
+    for at in range(uint64(len(texts))):
+        value = np.int32(_joined(wholes[at])) / powers[at]
+        found[at] = found[at] if texts[at] == NOT_PACKED else value
+
+
+@jit(helper=True)
+def unpack(packed: Packed, values: Array, done: Any, count: Any, is_last: bool) -> Any:
+    """Set values from `done` towards `count`, while their texts are in the cache. Say how far."""
+    while count - done >= (ONE if is_last else _UNPACKED_AT_ONCE):
+        stop = min(count, done + _UNPACKED_AT_ONCE)
+        _unpack(packed, packed.texts[done:stop], values[done:stop])
+        done = stop
+    return done
 
 
 @jit
-def _short_decimals(texts: Spans, padded: Array, values: Array, others: Array) -> int:
+def _short_decimals(
+    texts: Spans, padded: Array, packed: Packed, values: Array, others: Array
+) -> int:
     count = 0
     for at in range(len(values)):
         start, stop = uint64(texts.starts[at]), uint64(texts.stops[at])
-        values[at], is_read = np.nan, start == stop
+        text, is_read = NOT_PACKED, start == stop
         if stop >= _EIGHT and not is_read:
-            values[at], is_read = short_decimal(texts.data, start, stop)
+            text, is_read = packed_decimal(texts.data, start, stop)
         elif not is_read:  # too near the start to load the eight bytes that end here
             for position in range(stop):
                 padded[_EIGHT + position] = texts.data[position]
-            values[at], is_read = short_decimal(padded, start + _EIGHT, stop + _EIGHT)
-        others[count] = at
+            text, is_read = packed_decimal(padded, start + _EIGHT, stop + _EIGHT)
+        packed.texts[at], values[at], others[count] = text, np.nan, at
         count += not is_read
+    unpack(packed, values, uint64(0), uint64(len(values)), True)
     return count
 
 
 def short_decimals(texts: Spans) -> tuple[Array, Array]:
     """Each text's value, with NaN for an empty one, and the positions of those left unread."""
     values, others = np.empty(len(texts.starts)), np.empty(len(texts.starts), np.int64)
-    return values, others[: _short_decimals(texts, np.zeros(16, np.uint8), values, others)]
+    padded, packed = np.zeros(16, np.uint8), room_to_pack(len(values))
+    return values, others[: _short_decimals(texts, padded, packed, values, others)]
