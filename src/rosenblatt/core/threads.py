@@ -4,10 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import islice
-from typing import TypeVar
+from threading import current_thread, main_thread
+from typing import Any, TypeVar
 
 from rosenblatt.core.errors import InputError
 
@@ -23,6 +24,18 @@ def thread_count(n_jobs: int | None) -> int:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, (cores or 1) + 1 + (n_jobs or -1))
+
+
+def blas_threads(n_jobs: int | None) -> Any:
+    """A context that limits NumPy's BLAS, unless `n_jobs` is None.
+
+    There is one limit for the whole process, so threads other than the main one leave it alone.
+    """
+    if n_jobs is None or current_thread() is not main_thread():
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(thread_count(n_jobs), "blas")
 
 
 def map_ahead(

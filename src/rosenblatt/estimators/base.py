@@ -88,6 +88,7 @@ class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc
     class_weight: dict[Any, float] | str | None
     classes_: Array
     _sharpness: float | None  # of the probabilities
+    _scores_rows_as_they_lie: ClassVar = False  # in any order and type, with no copy
 
     def decision_function(self, X: Any) -> Array:
         """The scores: shape (rows,) for two classes, or else (rows, classes)."""
@@ -121,7 +122,7 @@ class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc
 
     def _scores(self, X: Any) -> Array:
         learner, n_jobs = self._fitted(), getattr(self, "n_jobs", None)
-        rows = checked_rows(self, X, reset=False, as_it_lies=learner.kind == "perceptron")
+        rows = checked_rows(self, X, reset=False, as_it_lies=self._scores_rows_as_they_lie)
         scores: Array = learner.scores(rows, n_jobs)
         return scores
 
@@ -213,8 +214,12 @@ class MistakeDriven(LearnerClassifier):
                 batch = replace(batch, rows=recentred(batch.rows, held, batch.n_columns))
             rehearsal = trained_on(batch.weighted(~held))
             tested, labels = take_rows(batch.rows, np.flatnonzero(held)), batch.labels[held]
+            n_jobs = getattr(self, "n_jobs", None)
             self._sharpness = calibrate(
-                rehearsal.scores(tested), learner.scores(tested), labels, importance[held]
+                rehearsal.scores(tested, n_jobs),
+                learner.scores(tested, n_jobs),
+                labels,
+                importance[held],
             )
         self.classes_, self._learner = classes, learner
         return self

@@ -51,6 +51,7 @@ class Perceptron(MistakeDriven):
     """
 
     _learner_type = PerceptronLearner
+    _scores_rows_as_they_lie = True
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import StopReason, visiting_order
 from rosenblatt.core.rows import Array, Batch, Csr, Rows, values_of
+from rosenblatt.core.threads import blas_threads
 from rosenblatt.perceptron.kernel_gram import gram_of, is_narrow
 from rosenblatt.perceptron.kernel_rule import (
     IMPORTANCE,
@@ -23,7 +24,6 @@ from rosenblatt.perceptron.kernel_scores import (
     BLOCK,
     KnownScores,
     all_scores,
-    blas_threads,
     block_scores,
     block_size,
     fits_one_block,

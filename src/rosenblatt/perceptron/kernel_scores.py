@@ -1,14 +1,10 @@
 """Scores as weighted sums of kernel values: afresh, or from those of an earlier pass."""
 
 import math
-from contextlib import nullcontext
-from threading import current_thread, main_thread
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.core.rows import Array, Csr, Rows, row_count, values_of
-from rosenblatt.core.threads import thread_count
 from rosenblatt.perceptron.kernel_vectors import Kernel, Support, Vectors
 
 BLOCK = 256  # rows; more would speed up the product with the support vectors, and waste on `gram`
@@ -16,18 +12,6 @@ _CELLS = 1 << 23  # of any one matrix in a block's work
 _GRAM_BYTES = 200_000_000  # for rows that stay one block in every pass
 _CELLS_WORTH_A_CALL = 1 << 18
 _MOST_VALUES_KNOWN = 1 << 25  # in the rows; with more, `KnownScores.of` could take a second
-
-
-def blas_threads(n_jobs: int | None) -> Any:
-    """A context that limits NumPy's BLAS, unless `n_jobs` is None.
-
-    There is one limit for the whole process, so threads other than the main one leave it alone.
-    """
-    if n_jobs is None or current_thread() is not main_thread():
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(thread_count(n_jobs), "blas")
 
 
 def block_size(rows: Rows, support: Support, vectors: int, most: int = BLOCK) -> int:

@@ -12,7 +12,7 @@ from rosenblatt.core.errors import InputError
 from rosenblatt.core.progress import Progress, unwatched
 from rosenblatt.core.rows import Array, Rows
 from rosenblatt.core.spellings import LABEL_NAMES, name_key
-from rosenblatt.core.threads import map_ahead
+from rosenblatt.core.threads import blas_threads, map_ahead
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import find_columns
 from rosenblatt.features.labels import MAX_CLASSES, NO_LABEL, UNKNOWN, spelled
@@ -57,7 +57,8 @@ class Scoring:
 
     def chunks(self, labels_optional: bool = True) -> Iterator[Scored]:
         options = self.model.read_options(self.options, labels_optional)
-        with open_sources(self.paths) as sources:
+        uses_blas = self.model.learner.kind == "kernel"  # and our threads are enough
+        with open_sources(self.paths) as sources, blas_threads(1 if uses_blas else None):
             for chunk, parts in map_ahead(self._parts, read_chunks(sources, options), self.threads):
                 yield from parts
                 self.remarks.add(chunk.remarks)
