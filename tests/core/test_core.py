@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from rosenblatt.core.atomic import atomic_write
 from rosenblatt.core.learning import hold_out
+from rosenblatt.core.rows import concatenate_rows, sparse_from_dense
 from rosenblatt.core.shuffling import shuffled
 from rosenblatt.core.threads import share_out
 
@@ -75,3 +76,11 @@ def test_loops_run_with_no_folder_for_the_cache():
     assert (
         int(subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere)) == 6
     )
+
+
+@pytest.mark.parametrize("room", [0, 25, 1000])
+def test_rows_are_stacked_whatever_room_was_expected(room):
+    dense = [np.arange(3.0 * count).reshape(-1, 3) + count for count in (2, 0, 5, 1, 9)]
+    assert np.array_equal(concatenate_rows(iter(dense), room), np.concatenate(dense))
+    stacked = concatenate_rows(map(sparse_from_dense, dense), room)
+    assert all(map(np.array_equal, stacked, sparse_from_dense(np.concatenate(dense))))

@@ -4,12 +4,14 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from rosenblatt.core.rows import Array, Batch, Rows
+from rosenblatt.core.jit import jit
+from rosenblatt.core.rows import Array, Batch, Rows, read_only
 from rosenblatt.core.shuffling import shuffled
 
 StopReason = Literal["converged", "no_progress", "budget"]
 
-HELD_OUT_SHARE = 0.2
+_HELD_OUT_EVERY = 5
+HELD_OUT_SHARE = 1 / _HELD_OUT_EVERY
 
 
 class Learner(Protocol):
@@ -63,20 +65,21 @@ def learn_until_stopped(learner: Learner, batch: Batch, seed: int | None) -> Non
         learner.end_pass()
 
 
+@jit
+def _mark(labels: Array, order: Array, seen: Array, held: Array) -> None:
+    for row in order:
+        seen[labels[row]] += 1
+        held[row] = seen[labels[row]] % _HELD_OUT_EVERY == 0
+
+
 def hold_out(labels: Array, seed: int, earlier: Array | None = None) -> Array:
     """Mark a fifth of each class's rows, at random. The first four of a class are never marked.
 
     For rows that come in parts, `earlier` has each class's count in the parts before.
     """
-    order = shuffled(len(labels), seed, draw=-1)
-    narrow = labels.astype(np.uint16) if labels.max(initial=0) < 2**16 else labels  # radix sort
-    order = order[np.argsort(narrow[order], kind="stable")]
-    counts = np.bincount(labels)
-    firsts = np.cumsum(counts) - counts - (0 if earlier is None else earlier[: len(counts)])
-    rank = np.arange(len(labels)) - np.repeat(firsts, counts)
-    held = np.zeros(len(labels), bool)
-    every = round(1 / HELD_OUT_SHARE)
-    held[order[rank % every == every - 1]] = True
+    seen = np.zeros(labels.max(initial=0) + 1, np.int64) if earlier is None else earlier.copy()
+    held = np.empty(len(labels), bool)
+    _mark(read_only(labels.astype(np.int32, copy=False)), shuffled(len(held), seed, -1), seen, held)
     return held
 
 

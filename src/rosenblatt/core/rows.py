@@ -1,6 +1,6 @@
 """Rows of numbers, dense or sparse, in the form that compiled loops take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -82,16 +82,38 @@ class Batch:
         return sum(array.nbytes for array in arrays) + self.labels.nbytes
 
 
-def concatenate_rows(parts: Sequence[Rows]) -> Rows:
-    """Stack rows that are all dense or all sparse."""
-    if len(parts) == 1:
-        return parts[0]
-    sparse = [part for part in parts if isinstance(part, Csr)]
-    if not sparse:
-        return frozen(np.concatenate(parts))
-    starts = starts_from(np.concatenate([np.diff(part.starts) for part in sparse]))
-    columns = np.concatenate([part.columns for part in sparse])
-    return frozen(Csr(starts, columns, np.concatenate([part.values for part in sparse])))
+class _Pile:
+    """An array that grows into room set aside, which costs no memory until it is filled."""
+
+    def __init__(self, first: Array, room: int) -> None:
+        self.array, self._memory = first, first[:0]
+        self._room = room // max(1, first[:1].size)
+
+    def add(self, part: Array) -> None:
+        filled, count = len(self.array), len(self.array) + len(part)
+        if count > len(self._memory):
+            length = self._room if count <= self._room else 2 * count
+            self._memory = np.empty((length, *part.shape[1:]), part.dtype)
+            self._memory[:filled] = self.array
+        self._memory[filled:count] = part
+        self.array = self._memory[:count]
+
+
+def concatenate_rows(parts: Iterable[Rows], room: int) -> Rows:
+    """Stack one or more parts, all dense or all sparse, expecting up to `room` values.
+
+    Each is copied as it comes, so that its memory can serve the next. A lone one is not copied.
+    """
+    piles: list[_Pile] = []
+    lengths = []
+    for part in parts:
+        arrays = part[1:] if isinstance(part, Csr) else [part]
+        for pile, array in zip(piles, arrays, strict=False):
+            pile.add(array)
+        piles = piles or [_Pile(array, room) for array in arrays]
+        lengths += [np.diff(part.starts)] if isinstance(part, Csr) else []
+    whole = [pile.array for pile in piles]
+    return frozen(Csr(starts_from(np.concatenate(lengths)), *whole) if lengths else whole[0])
 
 
 def take_entries(starts: Array, chosen: Array) -> tuple[Array, Array]:

@@ -36,6 +36,7 @@ def rows_of(window: Window, chosen: Array) -> Window:
 def together(*shards: Shard) -> Shard:
     windows = [shard.window for shard in shards]
     batch = concatenate([window.batch for window in windows])
+    assert batch is not None
     return Shard(Window(batch, np.concatenate([window.held for window in windows])))
 
 

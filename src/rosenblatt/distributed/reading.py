@@ -137,22 +137,21 @@ def encode(
     encoder = Encoder(replace(recipe, bits=MAX_BITS, scaled=recipe.scaled and is_table), columns)
     classes, spread = Labels((), data.positive, data.keep_case), SpreadSample()
     spellings: dict[str, int] = {}
-    batches, remarks = [], []
-    for parse in read(*arguments):
+    remarks: list[Remark] = []
+
+    def batch_of(parse: Parse) -> Batch | None:
         chunk, prepared, labels, importance = labelled(parse(), encoder)
-        remarks += chunk.remarks
+        remarks.extend(chunk.remarks)
         if not len(chunk):
-            continue
+            return None
         if isinstance(chunk, TableChunk):
             spread.add(chunk)
         classes.learn(labels)  # refuses a column of measurements before it is all read
         numbers = [spellings.setdefault(one, len(spellings)) for one in labels.spellings]
         rows = encoder.rows(prepared, grow=True)
-        batches.append(
-            Batch(rows, len(encoder), np.array(numbers, np.int32)[labels.chosen], importance)
-        )
-    batch = concatenate(batches) if batches else None
-    batches.clear()
+        return Batch(rows, len(encoder), np.array(numbers, np.int32)[labels.chosen], importance)
+
+    batch = concatenate(filter(None, map(batch_of, read(*arguments))))
     chosen = batch.labels if batch else np.zeros(0, np.int32)
     weights = batch.importance if batch else None
     vocabulary = encoder.vocabulary

@@ -87,7 +87,8 @@ class TextFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return self.vocabulary_.located(text_terms("", part, "float32", grams=self.char_ngrams))
 
         found = map_ahead(features, range(0, max(1, len(texts)), step), thread_count(self.n_jobs))
-        rows = concatenate_rows([self.vocabulary_.rows(terms, grow) for terms in found])
+        parts = [self.vocabulary_.rows(terms, grow) for terms in found]
+        rows = concatenate_rows(parts, sum(len(part.values) for part in parts))
         assert isinstance(rows, Csr)
         entries = (rows.values.copy(), rows.columns.astype(np.int32), rows.starts)
         return scipy.sparse.csr_matrix(entries, (len(texts), len(self.vocabulary_)))

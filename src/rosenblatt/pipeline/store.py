@@ -7,13 +7,24 @@ sorted by label therefore comes back mixed.
 
 import tempfile
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rosenblatt.core.errors import naming_the_temporary_folder
-from rosenblatt.core.rows import Array, Batch, Csr, concatenate_rows, frozen, starts_from, values_of
+from rosenblatt.core.rows import (
+    Array,
+    Batch,
+    Csr,
+    Rows,
+    concatenate_rows,
+    frozen,
+    starts_from,
+    values_of,
+)
 from rosenblatt.core.shuffling import shuffled
 
 WINDOW_BYTES = 96 << 20
@@ -26,15 +37,25 @@ class Window(NamedTuple):
     held: Array  # marks the rows that the rehearsal does not learn from
 
 
-def concatenate(batches: Sequence[Batch]) -> Batch:
+def concatenate(batches: Iterable[Batch]) -> Batch | None:
+    """Join batches as they come, keeping none of their rows. None if there are none."""
+    batches = iter(batches)
+    if (first := next(batches, None)) is None:
+        return None
+    rowless: list[Batch] = []
+
+    def rows_of(batch: Batch) -> Rows:
+        rowless.append(replace(batch, rows=np.empty(0)))
+        return batch.rows
+
+    rows = concatenate_rows(map(rows_of, chain([first], batches)), WINDOW_BYTES // 2)
     importance = None
-    if any(batch.importance is not None for batch in batches):
+    if any(batch.importance is not None for batch in rowless):
         importance = np.concatenate(
-            [np.ones(len(b)) if b.importance is None else b.importance for b in batches]
+            [np.ones(len(b)) if b.importance is None else b.importance for b in rowless]
         )
-    rows = concatenate_rows([batch.rows for batch in batches])
     return Batch(
-        rows, batches[-1].n_columns, np.concatenate([b.labels for b in batches]), importance
+        rows, rowless[-1].n_columns, np.concatenate([b.labels for b in rowless]), importance
     )
 
 

@@ -36,28 +36,30 @@ def gathered(batches: Iterable[Batch], labels: Labels, seed: int) -> Iterator[Ga
 
     A well-mixed file is thus learned batch by batch, while each is in the cache and with no copy.
     """
-    pending: list[Batch] = []
+    batches = iter(batches)
     first: Array | None = None
     earlier = counts = np.zeros(0, np.int64)
+    is_last = False
 
-    def closed(is_last: bool) -> Gathered:
-        nonlocal first, earlier, counts
-        batch, is_whole = concatenate(pending), is_last and first is None
-        pending.clear()
+    def next_batches() -> Iterator[Batch]:
+        nonlocal counts, is_last
+        size, counts = 0, np.zeros(0, np.int64)
+        for batch in batches:
+            counts = padded(counts, len(labels)) + np.bincount(batch.labels, minlength=len(labels))
+            size += batch.nbytes
+            yield batch
+            if size >= store.WINDOW_BYTES:
+                return
+            if first is not None and counts.sum() >= _ROWS_TO_JUDGE and _alike(first, counts):
+                return
+        is_last = True
+
+    while batch := concatenate(next_batches()):
+        is_whole = is_last and first is None
         if first is None:
             batch = replace(batch, labels=labels.sort()[batch.labels])
             first = counts = np.bincount(batch.labels, minlength=len(labels))
         earlier = padded(earlier, len(labels))
         window = Window(batch, hold_out(batch.labels, seed, earlier))
-        is_typical = _alike(first, counts)
-        earlier, counts = earlier + counts, np.zeros_like(counts)
-        return Gathered(window, is_whole, is_typical)
-
-    for batch in batches:
-        pending.append(batch)
-        counts = padded(counts, len(labels)) + np.bincount(batch.labels, minlength=len(labels))
-        is_ready = first is not None and counts.sum() >= _ROWS_TO_JUDGE and _alike(first, counts)
-        if is_ready or sum(part.nbytes for part in pending) >= store.WINDOW_BYTES:
-            yield closed(is_last=False)
-    if pending:
-        yield closed(is_last=True)
+        earlier = earlier + counts
+        yield Gathered(window, is_whole, _alike(first, counts))
