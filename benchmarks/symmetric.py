@@ -198,11 +198,11 @@ def images():
 
 def dense():
     """The peer finds the nearest pattern by a float32 matrix product, in one line of NumPy."""
-    for count, units in (80, 1024), (10_240, 1024), (50_000, 160):
+    for count, units in (80, 1024), (1000, 784), (10_240, 1024), (50_000, 160):
         patterns = random_patterns(count, units).astype(np.float32)
         cues = with_noise(patterns[np.arange(500) % count], 0.15).astype(np.float32)
-        ours = best_time(partial(Hopfield("dense").fit(patterns).recall, cues), 5)
-        peer = best_time(lambda p=patterns, c=cues: p[(c @ p.T).argmax(axis=1)], 5)
+        ours = best_time(partial(Hopfield("dense").fit(patterns).recall, cues), 50, 0.5)
+        peer = best_time(lambda p=patterns, c=cues: p[(c @ p.T).argmax(axis=1)], 50, 0.5)
         report_speed(f"Dense recall, a cue of 500, {count:,} x {units:,}", ours / 500, peer / 500)
 
 

@@ -39,10 +39,11 @@ def test_hebb_weights_are_exact_at_every_integer_width(count):
 
 
 @overloaded
-@pytest.mark.parametrize(("count", "units"), [(1, 4), (2, 9), (16, 64), (20, 101), (60, 333)])
+@pytest.mark.parametrize(("count", "units"), [(1, 8), (2, 17), (8, 64), (12, 101), (41, 333)])
 def test_a_few_hebb_patterns_are_judged_as_the_weights_would(count, units, tmp_path):
     for seed in range(5):
         patterns = spins(count, units, seed)
+        patterns[count // 2] = patterns[0]
         net, support = (
             Hopfield().fit(patterns),
             patterns * (patterns @ hollow(patterns.T @ patterns)),
@@ -50,6 +51,8 @@ def test_a_few_hebb_patterns_are_judged_as_the_weights_would(count, units, tmp_p
         net.save(tmp_path / "net")
         np.testing.assert_array_equal(net.stable_, (support >= 0).all(axis=1))
         np.testing.assert_array_equal(load(tmp_path / "net").stable_, net.stable_)
+        cues = np.vstack([noisy(patterns, units // 4), -np.ones(units)])
+        np.testing.assert_equal(vars(load(tmp_path / "net").settle(cues)), vars(net.settle(cues)))
 
 
 def test_fitting_again_forgets_the_earlier_patterns():

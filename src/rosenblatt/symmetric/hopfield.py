@@ -19,7 +19,7 @@ from rosenblatt.symmetric import rules
 from rosenblatt.symmetric.bits import first_equals
 from rosenblatt.symmetric.dense import Dense, dense_net
 from rosenblatt.symmetric.dynamics import Net
-from rosenblatt.symmetric.pairwise import pairwise_net
+from rosenblatt.symmetric.pairwise import are_stable, pairwise_net
 from rosenblatt.symmetric.recall import OUTCOMES, Order, Recall, Schedule, settle
 from rosenblatt.symmetric.spins import (
     cue_spins,
@@ -48,7 +48,9 @@ class _Prepared(NamedTuple):
     zero: float  # with units of 0 and 1, the energy is counted from the all-off state
 
 
-def _at_rest(net: Dense) -> Array:
+def _at_rest(net: Net) -> Array:
+    if not isinstance(net, Dense):
+        return are_stable(net.patterns, net.anchor_sums, net.bias)
     if net.is_steep():
         return np.ones(len(net.patterns), bool)
     moved = settle(net, net.patterns.copy(), net.patterns != 0, Schedule(sweeps=1))[0].states
@@ -112,8 +114,8 @@ class Hopfield:
         spins, off = pattern_spins(array.reshape(len(array), -1))
         self.layout = None
         couplings = self._learn(spins, progress)
-        stable = rules.stable_by_hebb(spins) if self.rule == "hebb" else None
-        self._hold(couplings, spins, off, array.shape[1:], stable)
+        sums = rules.hebb_sums(spins) if self.rule == "hebb" else None
+        self._hold(couplings, spins, off, array.shape[1:], sums)
         if np.count_nonzero(self.stable_) < len(spins):
             warnings.warn(
                 f"{(~self.stable_).sum():,} of {len(spins):,} patterns are not stable: see "
@@ -266,17 +268,17 @@ class Hopfield:
         spins: Array,
         off: int,
         shape: tuple[int, ...],
-        stable: Array | None = None,
+        sums: Array | None = None,
     ) -> Self:
-        """With no `couplings`, it is a dense memory."""
-        self._couplings, self._spins = couplings, spins
+        """With no `couplings`, it is a dense memory. `sums` is spins @ weights, if known."""
+        self._couplings, self._spins, self._sums = couplings, spins, sums
         self._prepared: _Prepared | None = None
         self.off_, self.shape_, self.n_units_ = off, shape, spins.shape[1]
-        if stable is None:
+        if couplings and sums is not None:
+            self.stable_ = are_stable(spins, sums, couplings[1])
+        else:
             net, numbers, equals, _ = self._ready()
-            stable = _at_rest(net) if isinstance(net, Dense) else net.stable()
-            stable = stable[np.searchsorted(numbers[:-1], equals)]
-        self.stable_ = stable
+            self.stable_ = _at_rest(net)[np.searchsorted(numbers[:-1], equals)]
         return self
 
     def _require_fitted(self) -> None:
@@ -293,7 +295,8 @@ class Hopfield:
             if self._couplings is None:
                 net, zero = dense_net(distinct, float(self.beta)), 0.0
             else:
-                net = pairwise_net(*self._couplings, distinct)
+                sums = None if self._sums is None else self._sums[firsts]
+                net = pairwise_net(*self._couplings, distinct, sums)
                 self._couplings = net.weights, *self._couplings[1:]  # one copy is enough
                 zero = 0.0 if self.off_ else net.energy_when_off()
             self._prepared = _Prepared(net, np.array([*firsts, -1]), equals, zero)

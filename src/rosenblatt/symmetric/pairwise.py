@@ -45,18 +45,17 @@ class Pairwise(NamedTuple):
         scratch = np.empty(len(self.anchors), np.int32), np.empty(units, np.int8)
         return Pairwise(*self[:7], fields, *scratch, np.empty(units, np.uint32))
 
-    def stable(self) -> Array:
-        """No unit is pushed to flip. Where every field is 0, nothing holds the pattern either."""
-        verdicts = np.empty(len(self.patterns), bool)
-        _judge(self.patterns, self.anchor_sums, self.bias, verdicts)
-        return verdicts
-
     def energy_when_off(self) -> float:
         return self.scale * float((self.anchor_sums[-1] / 2 + self.bias).sum())
 
 
-def pairwise_net(weights: Array, bias: Array, scale: float, patterns: Array) -> Pairwise:
-    """`weights` and `bias` are integers. The narrower the weights, the faster the net."""
+def pairwise_net(
+    weights: Array, bias: Array, scale: float, patterns: Array, known_sums: Array | None = None
+) -> Pairwise:
+    """`weights` and `bias` are integers. The narrower the weights, the faster the net.
+
+    `known_sums` is patterns @ weights.
+    """
     units, largest = len(weights), _largest_field(weights, bias)
     if largest >= 2**62:
         raise InputError("the weights are too large to add up")
@@ -68,9 +67,10 @@ def pairwise_net(weights: Array, bias: Array, scale: float, patterns: Array) -> 
     held[:], anchors[:-1], anchors[-1] = weights, patterns, -1
     sums = aligned_zeros(len(anchors), units, dtype=wide)
     scratch = np.empty(_ROWS_IN_CACHE, np.int8), np.empty(_ROWS_IN_CACHE, np.uint32)
+    unknown = slice(None) if known_sums is None else slice(-1, None)
     for first in range(0, units, _ROWS_IN_CACHE):
-        _add_block(sums, held, anchors, first, *scratch)
-    sums[:-1] += sums[-1]
+        _add_block(sums[unknown], held, anchors[unknown], first, *scratch)
+    sums[:-1] += sums[-1] if known_sums is None else known_sums
     return Pairwise(held, bias.astype(wide), scale, anchors[:-1], anchors, packed(anchors), sums)
 
 
@@ -85,6 +85,13 @@ def _largest_field(weights: Array, bias: Array) -> float:
     return largest
 
 
+def are_stable(patterns: Array, sums: Array, bias: Array) -> Array:
+    """No unit is pushed to flip. Where every field is 0, nothing holds the pattern either."""
+    verdicts = np.empty(len(patterns), bool)
+    _judge(patterns, sums, bias, verdicts)
+    return verdicts
+
+
 @jit
 def _judge(patterns: Array, sums: Array, bias: Array, stable: Array) -> None:
     for row in range(len(patterns)):
@@ -96,7 +103,7 @@ def _judge(patterns: Array, sums: Array, bias: Array, stable: Array) -> None:
 
 
 @jit(helper=True)
-def _add_rows(sums: Array, weights: Array, changes: Array, queue: Array) -> None:
+def add_rows(sums: Array, weights: Array, changes: Array, queue: Array) -> None:
     """sums += changes @ weights, four rows to a pass, skipping the zeros of `changes`."""
     count = uint64(0)
     for unit in range(uint64(len(changes))):
@@ -127,7 +134,7 @@ def _add_block(
     for row in range(len(anchors)):
         for at in range(len(block)):
             changes[at] = anchors[row, first + at] + (row < len(anchors) - 1)
-        _add_rows(sums[row], block, changes[: len(block)], queue)
+        add_rows(sums[row], block, changes[: len(block)], queue)
 
 
 def start(net: Pairwise, state: Array) -> None:
@@ -140,7 +147,7 @@ def start(net: Pairwise, state: Array) -> None:
         net.fields[unit] = net.bias[unit] + sign * net.anchor_sums[anchor, unit]
     for unit in range(uint64(len(state))):
         net.changes[unit] = state[unit] - sign * net.anchors[anchor, unit]
-    _add_rows(net.fields, net.weights, net.changes, net.queue)
+    add_rows(net.fields, net.weights, net.changes, net.queue)
 
 
 def field(net: Pairwise, state: Array, unit: int) -> float:

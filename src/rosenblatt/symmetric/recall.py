@@ -32,7 +32,6 @@ _NO_TRACE = np.empty((0, 0))
 _HOT_SWEEPS = 100
 _MOST_SIMULTANEOUS_SWEEPS = 1000  # a dense memory might have cycles too long for us to notice
 _WORK_PER_CALL = 1 << 28  # in weights visited; small enough for Ctrl-C and for sharing out
-_WORTH_A_THREAD = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,6 @@ def settle(
     sweep_cost = units * (256 + (len(net.patterns) if isinstance(net, Dense) else units))
     length = min(32, max(4, _WORK_PER_CALL // sweep_cost))
     step = max(1, _WORK_PER_CALL // (sweep_cost * max(1, min(length, schedule.hot_sweeps))))
-    step = min(step, max(-(-count // threads), 1 + _WORTH_A_THREAD // sweep_cost))
     caller = threading.get_ident()
     traces: list[Array] = []
 

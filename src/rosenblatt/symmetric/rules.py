@@ -4,13 +4,14 @@ Every rule returns whole-number weights, symmetric with a zero diagonal, and wha
 """
 
 import numpy as np
-from numba import int32, uint64
+from numba import uint64
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.progress import Progress
 from rosenblatt.core.rows import Array
 from rosenblatt.symmetric.bits import measure_overlaps, packed
+from rosenblatt.symmetric.pairwise import add_rows
 
 Weights = tuple[Array, float]
 
@@ -73,32 +74,26 @@ def hebb(patterns: Array) -> Weights:
 
 
 @jit
-def _judge_hebb(patterns: Array, fields: Array, stable: Array) -> None:
-    count, units = len(patterns), uint64(patterns.shape[1])
-    for row in range(count):
-        for unit in range(units):
-            fields[unit] = -count * patterns[row, unit]  # there is no weight from a unit to itself
-        for other in range(count):
-            overlap = int32(0)
-            for unit in range(units):
-                overlap = int32(overlap + patterns[row, unit] * patterns[other, unit])
-            for unit in range(units):
-                fields[unit] += overlap * patterns[other, unit]
-        least = most = int32(0)
-        for unit in range(units):
-            support = int32(patterns[row, unit] * fields[unit])
-            least, most = min(least, support), max(most, support)
-        stable[row] = least == 0 and most > 0
+def _fill_hebb_sums(
+    patterns: Array, bits: Array, overlaps: Array, queue: Array, sums: Array
+) -> None:
+    for row in range(len(patterns)):
+        measure_overlaps(bits, patterns[row], overlaps)
+        overlaps[row] -= len(patterns)  # there is no weight from a unit to itself
+        add_rows(sums[row], patterns, overlaps, queue)
 
 
-def stable_by_hebb(patterns: Array) -> Array | None:
-    """The fields XW are (XX')X, which for a few patterns is far less work. None for more."""
+def hebb_sums(patterns: Array) -> Array | None:
+    """XW for Hebb's whole weights, as (XX')X. None if the patterns are too many for that."""
     count, units = patterns.shape
-    if 4 * count > units or count * patterns.size > _PRODUCTS_PER_CALL // 4:
+    if 8 * count > units or count * patterns.size > _PRODUCTS_PER_CALL // 4:
         return None
-    stable = np.empty(count, bool)
-    _judge_hebb(patterns, np.empty(units, np.int32), stable)
-    return stable
+    scratch, sums = (
+        (np.empty(count, np.int32), np.empty(count, np.uint32)),
+        np.zeros((count, units), np.int32),
+    )
+    _fill_hebb_sums(patterns, packed(patterns), *scratch, sums)
+    return sums
 
 
 @jit(reorder=True)
