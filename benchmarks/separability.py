@@ -153,7 +153,7 @@ def synthetic():
         certified.append(compare(f"{work}, with its certificate", whole, peer, must=5))
     for work, found in (("geometric mean", ratios), ("the same, with certificates", certified)):
         mean = geometric_mean(found)
-        report(work, "", "", f"{mean:.0f}x", "15x", mean >= 15)
+        report(work, "", "", f"{mean:.0f}x", "50x", mean >= 50)
 
 
 def real():

@@ -2,7 +2,7 @@
 
 Each step estimates the next digit of every unknown, in base 2^bits, and takes the digits' effect
 off an exact remainder. With enough digits, lattice reduction gives the denominator. A step is two
-products of a matrix and a vector, and the whole is about ten times faster than FLINT's solvers.
+products of a matrix and a vector, and the whole is several times faster than FLINT's solvers.
 """
 
 import math
