@@ -154,13 +154,12 @@ def traffic():
         show("Sent by all workers in a round, for both learners", sent)
         parts = file_parts(client, paths, data.read)
         shards = read_shards(client, parts, data, None, 0, lambda *_: None).shards
-        shards = client.map(mixing.narrowed, shards)
         shared, visiting = mixing.shared_by(learner), mixing.Visiting(0, False, None)
         change = submit(client, mixing.one_pass, shards[0], shared, visiting, 0).result()
         show("One shard's rows", submit(client, sizeof, shards[0]).result())
         show(f"The weights of {learner.n_columns:,} features", sizeof(shared))
         show(f"One shard's change, of {len(change.positions):,} weights", sizeof(change))
-        total = mixing.start_round(client, shards, learner, visiting).result()
+        total = mixing.start_round(client, learner, shards, visiting).result()
         show(f"The sum of {SHARDS} changes", sizeof(total))
 
 

@@ -80,3 +80,15 @@ def client():
     """The client of two worker processes."""
     with _on_loopback(2) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def genes():
+    """600 rows of 1,500 columns, a fifth of them in one class."""
+    import numpy as np
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    y = (random.random(600) < 0.2).astype(int)
+    X = random.normal(size=(600, 1500)) + np.outer(y, np.arange(1500) < 50) * 0.7
+    return pd.DataFrame(X.round(1)).add_prefix("gene").assign(label=y)

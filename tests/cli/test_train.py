@@ -337,11 +337,8 @@ def test_too_many_crossed_features_are_refused(cli):
 @pytest.mark.parametrize(
     ("other", "model"), [({}, "perceptron"), ({"town": "Oslo"}, "perceptron"), ({}, "mlp")]
 )
-def test_held_out_accuracy_is_fair_on_a_wide_table_of_unequal_classes(cli, other, model):
-    random = np.random.default_rng(0)
-    y = (random.random(600) < 0.2).astype(int)
-    X = random.normal(size=(600, 1500)) + np.outer(y, np.arange(1500) < 50) * 0.7
-    table = pd.DataFrame(X.round(1)).add_prefix("gene").assign(**other, label=y)
+def test_held_out_accuracy_is_fair_on_a_wide_table_of_unequal_classes(cli, genes, other, model):
+    table = genes.assign(**other)
     table[:300].to_csv("train.csv", index=False)
     table[300:].to_csv("test.csv", index=False)
     options = ("--model", model, "--probabilities", "--json")

@@ -244,3 +244,12 @@ def test_the_program_itself_leaves_nothing_on_the_cluster(client, shard, tmp_pat
     while set(client.cluster.scheduler.tasks) - before:
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@pytest.mark.parametrize("other", [{}, {"town": "Oslo"}])
+def test_held_out_accuracy_is_fair_on_a_wide_table(cli, on_cluster, shard, genes, other):
+    header, *lines = genes.assign(**other).to_csv(index=False).splitlines()
+    held = on_cluster(shard(lines[:300], 3, "csv", f"{header}\n")).json["held_out"]
+    Path("test.csv").write_text("\n".join([header, *lines[300:]]))
+    fresh = cli("evaluate", "cluster.model", "test.csv", "--json").json
+    assert held["accuracy"] == pytest.approx(fresh["accuracy"], abs=0.1)

@@ -7,8 +7,8 @@ from dask.sizeof import sizeof
 
 from rosenblatt.core.rows import Batch, Csr, frozen
 from rosenblatt.distributed.dealing import is_split_by_label
-from rosenblatt.distributed.mixing import Visiting, added, mix_into, narrowed, one_pass, shared_by
-from rosenblatt.distributed.reading import Shard
+from rosenblatt.distributed.mixing import Visiting, added, mix_into, one_pass, shared_by
+from rosenblatt.distributed.narrowing import Shard, narrowed
 from rosenblatt.perceptron.learner import PerceptronLearner, Settings
 from rosenblatt.pipeline.store import Window
 

@@ -7,7 +7,7 @@ many columns and few rows, that is enough to send nearly every held-out row to t
 import numpy as np
 
 from rosenblatt.core.jit import jit
-from rosenblatt.core.rows import Array, Csr, Rows, frozen, values_of
+from rosenblatt.core.rows import Array, Csr, Rows, frozen, read_only, values_of
 
 _HARMLESS_ROWS_A_COLUMN = 20
 
@@ -24,21 +24,34 @@ def is_centred(rows: Rows) -> bool:
     return bool(np.mean(abs(rows.mean(axis=0)) <= 1e-4 * abs(rows[:100]).max(axis=0)) > 0.5)
 
 
+def _firsts(rows: Rows) -> Array:
+    """Where each row starts among the values."""
+    return rows.starts[:-1].copy() if isinstance(rows, Csr) else np.arange(len(rows)) * len(rows.T)
+
+
 @jit
-def _subtract_mean(values: Array, firsts: Array, held: Array, share: float, mean: Array) -> None:
-    for row, first in enumerate(firsts):
-        for column in range(0 if held[row] else len(mean)):
-            mean[column] += share * values[first + column]
+def _add_up(values: Array, firsts: Array, total: Array) -> None:
+    for first in firsts:
+        for column in range(len(total)):
+            total[column] += values[first + column]
+
+
+@jit
+def _subtract(values: Array, firsts: Array, mean: Array) -> None:
     for first in firsts:
         for column in range(len(mean)):
             values[first + column] -= mean[column]
 
 
-def recentred(rows: Rows, held: Array, columns: int) -> Rows:
-    """A copy in which each row's first `columns` entries are centred on the rows not held out."""
+def training_total(rows: Rows, held: Array, columns: int) -> Array:
+    """Over the rows not held out: the sum of each of the first `columns`, then their count."""
+    total = np.append(np.zeros(columns), np.count_nonzero(~held))
+    _add_up(read_only(values_of(rows).reshape(-1)), _firsts(rows)[~held], total[:-1])
+    return total
+
+
+def less_mean(rows: Rows, total: Array) -> Rows:
+    """A copy, centred on the rows that `total` comes from."""
     values = values_of(rows).copy()
-    firsts = (
-        rows.starts[:-1].copy() if isinstance(rows, Csr) else np.arange(len(rows)) * len(rows.T)
-    )
-    _subtract_mean(values.reshape(-1), firsts, held, 1 / (~held).sum(), np.zeros(columns))
+    _subtract(values.reshape(-1), _firsts(rows), total[:-1] / total[-1])
     return frozen(rows._replace(values=values) if isinstance(rows, Csr) else values)

@@ -94,6 +94,15 @@ def submit(client: Client, function: Callable[..., Any], *arguments: Any, **wher
         return client.submit(function, *arguments, pure=False, **where)
 
 
+def _itself(value: Any) -> Any:
+    return value
+
+
+def published(client: Client, value: Any) -> Future:
+    """Send a value to one worker, from which the others copy it."""
+    return submit(client, _itself, value)
+
+
 def results(futures: list[Future]) -> Iterator[Any]:
     """Fetch the values in order, letting the cluster forget each one as it arrives."""
     futures.reverse()

@@ -10,7 +10,7 @@ from distributed import Client
 
 from rosenblatt.core.rows import Array, take_batch
 from rosenblatt.distributed.cluster import Future, submit
-from rosenblatt.distributed.reading import Shard
+from rosenblatt.distributed.narrowing import Shard, narrowed, widened
 from rosenblatt.pipeline.store import Window, concatenate
 
 MOST_HANDS = 32  # that one shard is dealt into at once
@@ -52,7 +52,7 @@ def redistributed(client: Client, shards: list[Future]) -> list[Future]:
     Many shards are dealt in stages, each reaching further round the ring, which keeps the number
     of tasks far below their square.
     """
-    count = len(shards)
+    count, shards = len(shards), [submit(client, widened, shard) for shard in shards]
     stages = max(1, math.ceil(math.log(count, MOST_HANDS)))
     hands = math.ceil(count ** (1 / stages))
     for stride in (hands**stage for stage in range(stages)):
@@ -64,4 +64,4 @@ def redistributed(client: Client, shards: list[Future]) -> list[Future]:
             for new in range(count)
         )
         shards = [submit(client, together, *received) for received in dealt]
-    return shards
+    return [submit(client, narrowed, shard) for shard in shards]

@@ -17,22 +17,14 @@ from distributed import Client
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.learning import visiting_order
-from rosenblatt.core.rows import Array, Csr, frozen, read_only
-from rosenblatt.distributed.cluster import Future, submit
-from rosenblatt.distributed.reading import Shard, renumbered
-from rosenblatt.features.scaling import uses_and_peaks
+from rosenblatt.core.rows import Array, frozen, read_only
+from rosenblatt.distributed.cluster import Future, published, submit
+from rosenblatt.distributed.narrowing import Narrowed
 from rosenblatt.perceptron.learner import PerceptronLearner, Settings
 from rosenblatt.perceptron.rule import VISITS, State
 from rosenblatt.pipeline.training import balanced
 
 ADDED_AT_ONCE = 8
-
-
-@dataclass(frozen=True)
-class Narrowed(Shard):
-    """A shard without the columns that it never uses, so a pass costs nothing for them."""
-
-    columns: Array  # the model's number for each of its own, ascending
 
 
 @dataclass(frozen=True)
@@ -75,17 +67,6 @@ def shared_by(learner: PerceptronLearner) -> Shared:
     weights, bias = learner.live
     tally = learner.working_state.tally.copy()
     return Shared(learner.settings, np.vstack([weights.T, bias]), tally, learner.n_classes)
-
-
-def narrowed(shard: Shard) -> Narrowed:
-    batch = shard.window.batch
-    if not isinstance(batch.rows, Csr):
-        return Narrowed(shard.window, np.arange(batch.n_columns, dtype=np.uint32))
-    columns = np.flatnonzero(uses_and_peaks(batch.rows, 0, batch.n_columns)[0]).astype(np.uint32)
-    places = np.zeros(batch.n_columns, np.uint32)
-    places[columns] = np.arange(len(columns))
-    batch = replace(batch, rows=renumbered(batch.rows, places), n_columns=len(columns))
-    return Narrowed(shard.window._replace(batch=batch), columns)
 
 
 @jit
@@ -186,15 +167,11 @@ def mix_into(learner: PerceptronLearner, change: Change) -> None:
     learner.end_pass()
 
 
-def _published(shared: Shared) -> Shared:
-    return shared
-
-
 def start_round(
-    client: Client, shards: Sequence[Future], learner: PerceptronLearner, visiting: Visiting
+    client: Client, learner: PerceptronLearner, shards: Sequence[Future], visiting: Visiting
 ) -> Future:
     """The change that all the shards make. Its sums have a fixed order, and so a fixed result."""
-    shared = submit(client, _published, shared_by(learner))  # workers copy it from one another
+    shared = published(client, shared_by(learner))
     changes = [
         submit(client, one_pass, shard, shared, visiting, draw)
         for draw, shard in enumerate(shards, learner.passes * len(shards))

@@ -1,4 +1,4 @@
-"""What a worker does with its part of the data: sample it, encode it, renumber it.
+"""What a worker does with its part of the data: sample it, encode it, make it a shard.
 
 A worker numbers features and labels as it meets them. `shards.py` merges those numberings.
 """
@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rosenblatt.core.jit import jit
 from rosenblatt.core.learning import hold_out
-from rosenblatt.core.rows import Array, Batch, Csr, read_only
+from rosenblatt.core.rows import Array, Batch, Csr
 from rosenblatt.core.strings import Strings
-from rosenblatt.core.terms import Terms
+from rosenblatt.distributed.narrowing import Narrowed, Shard, narrowed
 from rosenblatt.features.columns import Column
 from rosenblatt.features.encoder import Encoder, Recipe
 from rosenblatt.features.labels import Labels
 from rosenblatt.features.scaling import FeatureScales, uses_and_peaks
-from rosenblatt.features.vocabulary import MAX_BITS, Vocabulary
+from rosenblatt.features.vocabulary import MAX_BITS
 from rosenblatt.files.chunks import Chunk, Parse, Remark, TableChunk, TermChunk
 from rosenblatt.pipeline.examples import head_of, labelled
 from rosenblatt.pipeline.planning import DataOptions, SpreadSample, joined, sample_size
@@ -59,40 +58,16 @@ class Encoded:
     contents: Contents
 
     def __sizeof__(self) -> int:
-        """Dask goes by this when it chooses what to spill and what to move."""
         return self.batch.nbytes if self.batch else 0
 
 
-@dataclass(frozen=True)
-class Shard:
-    """Rows in the model's numbering."""
-
-    window: Window
-
-    def __sizeof__(self) -> int:
-        return self.window.batch.nbytes
-
-
-@dataclass(frozen=True)
-class Numbering:
-    """The model's columns."""
-
-    vocabulary: Vocabulary
-    first_named: int
-    scales: FeatureScales
-
-
-def columns_of(vocabulary: Vocabulary, keys: Array, spell: Any, grow: bool) -> Array:
-    one_row = Terms(np.array([0, len(keys)]), keys, np.ones(len(keys), np.float32), spell)
-    return vocabulary.rows(one_row, grow).columns
-
-
-def first_rows(read: Read, *arguments: Any) -> Chunk | None:
+def first_rows(data: DataOptions, read: Read, *arguments: Any) -> Chunk | None:
     """Enough rows to plan an encoder from."""
     head = head_of(read(*arguments))[0]
     if not isinstance(head, TermChunk):
         return head
-    head = head.take(np.flatnonzero(head.terms.starts[:-1] < _TERMS_TO_PLAN))
+    most = _TERMS_TO_PLAN if data.hand_made or data.crosses else 1
+    head = head.take(np.flatnonzero(head.terms.starts[:-1] < most))
     return replace(head, terms=replace(head.terms, spell=pa.array))  # leave the text behind
 
 
@@ -109,19 +84,6 @@ def _uses_and_peaks(batch: Batch | None, encoder: Encoder) -> tuple[Array, Array
     if batch is None or not isinstance(batch.rows, Csr):
         return np.zeros(0, np.int64), np.zeros(0)
     return uses_and_peaks(batch.rows, len(encoder.numeric_names), len(encoder))
-
-
-@jit
-def _translate(table: Array, columns: Array, out: Array) -> None:
-    for entry in range(len(out)):
-        out[entry] = table[columns[entry]]
-
-
-def renumbered(rows: Csr, table: Array) -> Csr:
-    """Column i becomes table[i]. Indexing would first copy all the columns to 64 bits."""
-    columns = np.empty_like(rows.columns)
-    _translate(read_only(table), read_only(rows.columns), columns)
-    return rows._replace(columns=columns)
 
 
 def encode(
@@ -172,15 +134,14 @@ def contents_of(encoded: Encoded) -> Contents:
     return encoded.contents
 
 
-def renumber(encoded: Encoded, numbering: Numbering, classes: Array, seed: int) -> Shard:
-    """`classes` has the model's class for each of the part's spellings."""
-    batch, first = encoded.batch, numbering.first_named
-    assert batch
-    rows = batch.rows
-    if isinstance(rows, Csr):
-        named = columns_of(numbering.vocabulary, encoded.contents.keys, None, grow=False)
-        rows = renumbered(rows, np.append(np.arange(first, dtype=np.uint32), named + first))
-        rows = numbering.scales.applied(rows, len(numbering.vocabulary))
-    labels = classes[batch.labels]
-    batch = Batch(rows, first + len(numbering.vocabulary), labels, batch.importance)
-    return Shard(Window(batch, hold_out(labels, seed)))
+def shard_of(
+    encoded: Encoded, columns: Array, scales: FeatureScales, classes: Array, seed: int
+) -> Narrowed:
+    """`columns` and `classes` have the model's number for each of the part's own."""
+    assert encoded.batch
+    batch = replace(encoded.batch, labels=classes[encoded.batch.labels])
+    shard = narrowed(Shard(Window(batch, hold_out(batch.labels, seed))), columns)
+    batch = shard.window.batch
+    if not isinstance(batch.rows, Csr):
+        return shard
+    return shard.with_rows(scales.among(shard.columns).applied(batch.rows, batch.n_columns))

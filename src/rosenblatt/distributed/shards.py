@@ -14,14 +14,13 @@ from distributed import Client
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.progress import Progress
-from rosenblatt.core.rows import Array
+from rosenblatt.core.rows import Array, starts_from
+from rosenblatt.core.terms import Terms
 from rosenblatt.distributed import reading
-from rosenblatt.distributed.cluster import Future, results, submit
-from rosenblatt.distributed.reading import Contents, Numbering, Part
+from rosenblatt.distributed.cluster import Future, published, results, submit
+from rosenblatt.distributed.reading import Contents, Part
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels, Spelled
-from rosenblatt.features.scaling import FeatureScales
-from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Parse, Remarks
 from rosenblatt.pipeline.examples import head_of
 from rosenblatt.pipeline.model import Model
@@ -47,6 +46,7 @@ class _Piece:
     """An encoded part, and its labels as the worker numbered them."""
 
     encoded: Future
+    columns: Future
     spellings: list[str]
     rows: Array
     importance: Array | None
@@ -61,48 +61,59 @@ class _Merger:
         self.remarks, self.spread = Remarks(), SpreadSample()
         self.count = 0
         self._settled = len(encoder)  # a resumed model's features keep their scales
-        self._peaks, self._counts = np.zeros(0, np.float32), np.zeros(0)
+        self._peaks, self._counts = np.zeros(0, np.float32), np.zeros(0, np.int64)
 
-    def add(self, encoded: Future, contents: Contents) -> None:
+    def add(self, client: Client, encoded: Future, contents: Contents) -> None:
         self.remarks.add(contents.remarks)
         if not contents.rows.any():
             return
         self.count += int(contents.rows.sum())
-        self.pieces.append(_Piece(encoded, contents.spellings, contents.rows, contents.importance))
         if contents.sample:
             self.spread.add(contents.sample)
         chosen = np.repeat(np.arange(len(contents.rows)), contents.rows)
         self.labels.learn(Spelled(contents.spellings, chosen))
-        self._add_features(contents)
+        columns = published(client, self._columns_of(contents))
+        self.pieces.append(
+            _Piece(encoded, columns, contents.spellings, contents.rows, contents.importance)
+        )
 
-    def _add_features(self, contents: Contents) -> None:
-        encoder, vocabulary, names = self.encoder, self.encoder.vocabulary, contents.names
-        entries = np.arange(len(contents.keys))
-        if len(vocabulary) + len(entries) > 1 << vocabulary.bits:
-            entries = np.repeat(entries, contents.uses.clip(1, _MOST_VOTES))
+    def _columns_of(self, contents: Contents) -> Array:
+        """The model's column for each of the part's, which are added if they are new."""
+        encoder, vocabulary, keys = self.encoder, self.encoder.vocabulary, contents.keys
+        entries = firsts = np.arange(len(keys))
+        if len(vocabulary) + len(keys) > 1 << vocabulary.bits:
+            votes = contents.uses.clip(1, _MOST_VOTES)
+            entries, firsts = np.repeat(entries, votes), starts_from(votes)[:-1]
+            keys = keys[entries]
 
         def spell(positions: Array) -> Any:
-            assert names is not None
-            return names.take(entries[positions])
+            assert contents.names is not None
+            return contents.names.take(entries[positions])
 
-        columns = reading.columns_of(vocabulary, contents.keys[entries], spell, grow=True)
+        one_row = Terms(np.array([0, len(keys)]), keys, np.empty(len(keys), np.float32), spell)
+        columns = vocabulary.rows(one_row, grow=True).columns[firsts]
         if encoder.recipe.input != "table" and encoder.recipe.scaled:
-            more = (0, len(encoder) - len(self._peaks))
-            self._peaks, self._counts = np.pad(self._peaks, more), np.pad(self._counts, more)
-            large = np.flatnonzero(contents.peaks[entries] > 1)
-            np.maximum.at(self._peaks, columns[large], contents.peaks[entries[large]])
-            self._counts[columns] += contents.uses[entries]
+            if len(encoder) > len(self._peaks):
+                more = (0, 2 * len(encoder) - len(self._peaks))
+                self._peaks, self._counts = np.pad(self._peaks, more), np.pad(self._counts, more)
+            large = np.flatnonzero(contents.peaks > 1)
+            np.maximum.at(self._peaks, columns[large], contents.peaks[large])
+            np.add.at(self._counts, columns, contents.uses)
+        numeric = len(encoder.numeric_names)
+        return np.append(np.arange(numeric, dtype=np.uint32), columns + numeric)
 
     def fix_scales(self) -> None:
         """From all the parts, since the first may be unlike the rest."""
         if len(self._peaks):
-            counts = None if self._settled else self._counts
-            self.encoder.scales.fix(self._settled, self._peaks[self._settled :], counts)
+            peaks = self._peaks[self._settled : len(self.encoder)]
+            counts = None if self._settled else self._counts[: len(peaks)]
+            self.encoder.scales.fix(self._settled, peaks, counts)
 
 
-def _heads(client: Client, parts: Sequence[Part]) -> Iterator[Parse]:
+def _heads(client: Client, parts: Sequence[Part], data: DataOptions) -> Iterator[Parse]:
     for read, arguments, hosts in parts:
-        if head := submit(client, reading.first_rows, read, *arguments, workers=hosts).result():
+        first_rows = submit(client, reading.first_rows, data, read, *arguments, workers=hosts)
+        if head := first_rows.result():
             yield partial(copy.copy, head)
 
 
@@ -116,7 +127,7 @@ def _merged(
     ]
     contents = results([submit(client, reading.contents_of, one) for one in encoded])
     for done, pair in enumerate(zip(encoded, contents, strict=True), 1):
-        merger.add(*pair)
+        merger.add(client, *pair)
         progress("reading", done / len(parts), merger.count)
     if not merger.count:
         raise InputError(_NO_ROWS)
@@ -133,7 +144,7 @@ def _planned_and_merged(
         labels = Labels((), data.positive, data.keep_case)
         return _merged(client, parts, data, _Merger(encoder, labels), progress)
 
-    sample = head_of(_heads(client, parts))[0]
+    sample = head_of(_heads(client, parts, data))[0]
     if sample is None:
         raise InputError(_NO_ROWS)
     merger = merged_with(plan(sample, data))
@@ -142,22 +153,6 @@ def _planned_and_merged(
         del merger  # frees the first reading on the workers
         return merged_with(better)
     return merger
-
-
-def _numbering(
-    bits: int, keys: Array, shared: int, first_named: int, scales: FeatureScales
-) -> Numbering:
-    arrays = {"keys": keys, "votes": np.zeros((shared, 3), np.uint64)}
-    return Numbering(Vocabulary.from_arrays(bits, arrays), first_named, scales)
-
-
-def _publish(client: Client, encoder: Encoder) -> Future:
-    """The workers need each feature's column and scale, but not its name."""
-    vocabulary = encoder.vocabulary
-    shared = len(vocabulary) // 2 if vocabulary.is_sharing else 0
-    keys = vocabulary.keys()[: len(vocabulary) - shared]
-    first_named = len(encoder.numeric_names)
-    return submit(client, _numbering, vocabulary.bits, keys, shared, first_named, encoder.scales)
 
 
 def read_shards(
@@ -175,7 +170,7 @@ def read_shards(
     labels, pieces = merger.labels, merger.pieces
     labels.sort()
     notes = merger.remarks.sentences() + labels.check()
-    numbering = _publish(client, merger.encoder)
+    scales = published(client, merger.encoder.scales)
     shards = []
     counts, totals = np.zeros((len(pieces), len(labels)), np.int64), np.zeros(len(labels))
     for at, piece in enumerate(pieces):
@@ -184,7 +179,8 @@ def read_shards(
         importance = piece.rows if piece.importance is None else piece.importance
         np.add.at(counts[at], classes[used], piece.rows[used])
         np.add.at(totals, classes[used], importance[used])
-        shards.append(submit(client, reading.renumber, piece.encoded, numbering, classes, seed))
+        work = (piece.encoded, piece.columns, scales, classes, seed)
+        shards.append(submit(client, reading.shard_of, *work))
     if not totals.any():
         raise InputError("Every row has a weight of zero.")
     is_weighted = any(piece.importance is not None for piece in pieces)

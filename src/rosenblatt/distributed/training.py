@@ -10,11 +10,13 @@ from distributed import Client
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import HELD_OUT_SHARE, Learner
 from rosenblatt.core.progress import Progress
-from rosenblatt.core.rows import Csr
+from rosenblatt.core.recentring import less_mean, training_total, would_mislead
+from rosenblatt.core.rows import Array
 from rosenblatt.distributed.cluster import Future, results, submit
 from rosenblatt.distributed.dealing import is_split_by_label, redistributed, rows_of, together
-from rosenblatt.distributed.mixing import Narrowed, Visiting, mix_into, narrowed, start_round
-from rosenblatt.distributed.reading import Part, Shard, renumbered
+from rosenblatt.distributed.mixing import Visiting, mix_into, start_round
+from rosenblatt.distributed.narrowing import Narrowed, Shard, widened
+from rosenblatt.distributed.reading import Part
 from rosenblatt.distributed.shards import Sharded, read_shards
 from rosenblatt.perceptron.learner import PerceptronLearner
 from rosenblatt.pipeline.assessing import MOST_TESTED, assess
@@ -35,18 +37,18 @@ def first_learner(start: Callable[[], Learner] | Model) -> PerceptronLearner:
 
 
 def _rounds(
-    client: Client, shards: list[Future], runs: dict[PerceptronLearner, Visiting]
+    client: Client, runs: dict[PerceptronLearner, tuple[list[Future], Visiting]]
 ) -> Iterator[None]:
     """Yield after each round, until every learner has stopped.
 
     The workers are busy with one learner's pass while the other's changes are mixed.
     """
-    running = {learner: start_round(client, shards, learner, runs[learner]) for learner in runs}
+    running = {learner: start_round(client, learner, *runs[learner]) for learner in runs}
     while running:
         for learner in list(running):
             mix_into(learner, running.pop(learner).result())
             if learner.stop_reason is None:
-                running[learner] = start_round(client, shards, learner, runs[learner])
+                running[learner] = start_round(client, learner, *runs[learner])
         yield
 
 
@@ -54,10 +56,8 @@ def _held_rows(shard: Narrowed, step: int, shards: int) -> Shard:
     """Every `step`-th held-out row, or fewer of wide ones, in the model's columns."""
     too_wide = shard.window.batch.nbytes * HELD_OUT_SHARE * shards / WINDOW_BYTES
     step = max(step, 1 + int(too_wide))
-    batch, held = rows_of(shard.window, np.flatnonzero(shard.window.held)[::step])
-    if isinstance(batch.rows, Csr):
-        batch = replace(batch, rows=renumbered(batch.rows, shard.columns))
-    return Shard(Window(batch, held))
+    window = rows_of(shard.window, np.flatnonzero(shard.window.held)[::step])
+    return widened(replace(shard, window=window))
 
 
 def _held_out(client: Client, shards: list[Future], rows: int) -> Iterator[Window]:
@@ -70,11 +70,27 @@ def _held_out(client: Client, shards: list[Future], rows: int) -> Iterator[Windo
 
 
 def _ready_to_mix(client: Client, sharded: Sharded) -> Sharded:
-    shards, notes = sharded.shards, sharded.notes
-    if is_split_by_label(sharded.class_counts):
-        shards = redistributed(client, shards)
-        notes = [*notes, "The shards held different classes, so their rows were dealt out again."]
-    return replace(sharded, shards=[submit(client, narrowed, one) for one in shards], notes=notes)
+    if not is_split_by_label(sharded.class_counts):
+        return sharded
+    note = "The shards held different classes, so their rows were dealt out again."
+    shards = redistributed(client, sharded.shards)
+    return replace(sharded, shards=shards, notes=[*sharded.notes, note])
+
+
+def _training_total(shard: Shard, columns: int) -> Array:
+    return training_total(shard.window.batch.rows, shard.window.held, columns)
+
+
+def _recentred(shard: Narrowed, total: Array) -> Narrowed:
+    return shard.with_rows(less_mean(shard.window.batch.rows, total))
+
+
+def _for_rehearsal(client: Client, shards: list[Future], columns: int, rows: int) -> list[Future]:
+    """The shards, with their first `columns` centred without the held-out rows if that matters."""
+    if not would_mislead(columns, rows):
+        return shards
+    total = sum(results([submit(client, _training_total, shard, columns) for shard in shards]))
+    return [submit(client, _recentred, shard, total) for shard in shards]
 
 
 def train_on_parts(
@@ -99,13 +115,14 @@ def train_on_parts(
     learner.grow(len(model.encoder), len(model.labels))
     learner.begin(options.passes)
     class_totals = sharded.class_totals if options.balance else None
-    runs = {learner: Visiting(options.order_seed, False, class_totals)}
+    runs = {learner: (shards, Visiting(options.order_seed, False, class_totals))}
     # A resumed model may have seen any of the rows, so none can be held out from it.
     if rehearsal := None if resumed else copy.deepcopy(learner):
-        runs[rehearsal] = replace(runs[learner], skips_held=True)
+        shards = _for_rehearsal(client, shards, model.encoder.centred_count, rows)
+        runs[rehearsal] = shards, Visiting(options.order_seed, True, class_totals)
 
     checkpoints = Checkpoints(options)
-    for done, _ in enumerate(_rounds(client, shards, runs), 1):
+    for done, _ in enumerate(_rounds(client, runs), 1):
         progress(f"pass {done:,}", done / (options.passes or done), done * rows)
         checkpoints.save_if_due(lambda: model)
     confusion = assess(

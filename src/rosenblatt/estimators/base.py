@@ -15,7 +15,7 @@ from rosenblatt.core.checks import checked_count
 from rosenblatt.core.decisions import best_class, calibrate, probabilities
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import StopReason, hold_out, learn_until_stopped, visiting_order
-from rosenblatt.core.recentring import is_centred, recentred, would_mislead
+from rosenblatt.core.recentring import is_centred, less_mean, training_total, would_mislead
 from rosenblatt.core.rows import Array, Batch, row_count, take_rows
 from rosenblatt.estimators.inputs import (
     checked_importance,
@@ -211,7 +211,8 @@ class MistakeDriven(LearnerClassifier):
             if not (importance[held].any() and importance[~held].any()):
                 raise InputError("Probabilities need at least 5 samples of some class.")
             if would_mislead(batch.n_columns, len(batch)) and is_centred(batch.rows):
-                batch = replace(batch, rows=recentred(batch.rows, held, batch.n_columns))
+                total = training_total(batch.rows, held, batch.n_columns)
+                batch = replace(batch, rows=less_mean(batch.rows, total))
             rehearsal = trained_on(batch.weighted(~held))
             tested, labels = take_rows(batch.rows, np.flatnonzero(held)), batch.labels[held]
             n_jobs = getattr(self, "n_jobs", None)

@@ -52,6 +52,13 @@ class FeatureScales:
     def of(self, feature: int) -> float:
         return float(self.known[feature]) if feature < len(self.known) else self.unseen
 
+    def among(self, columns: Array) -> "FeatureScales":
+        """For rows that number these columns from 0."""
+        if not len(self.known):
+            return self
+        known = np.pad(self.known, (0, 1), constant_values=self.unseen)
+        return FeatureScales(known.take(columns, mode="clip"), self.unseen)
+
     def _extend(self, count: int) -> None:
         if count > len(self.known):
             self.known = np.pad(

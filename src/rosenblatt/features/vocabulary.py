@@ -125,6 +125,7 @@ class Vocabulary:
             raise InputError(f"The number of bits must be from 1 to {MAX_BITS}, not {bits}.")
         self.bits, self.named = bits, named
         self._tables = _tables_of(np.empty(0, np.uint64), _LEAST_ROOM)
+        self._keys = [np.empty(0, np.uint64)]  # of those with their own column, in pieces
         self._names: list[tuple[Array, Strings]] = []  # (columns, names); later ones replace
         self._name_count = 0
 
@@ -180,6 +181,7 @@ class Vocabulary:
             room = min(limit, len(tables.slots) // 4)
             more, new = _insert(tables, room, keys[done:], columns[done:], news[found:])
             news[found : found + new] += done
+            self._keys.append(keys[news[found : found + new]])
             done, found = done + more, found + new
             self._tables = tables = tables._replace(size=tables.size + new)
             if done == len(keys):
@@ -193,10 +195,7 @@ class Vocabulary:
 
     def keys(self) -> Array:
         """Each column's key; for a shared column, that of the feature it is named after, or 0."""
-        slots, votes, size = self._tables
-        keys = np.empty(size + 1, np.uint64)
-        keys[slots[1::2].view(np.int64)] = slots[::2]
-        return np.concatenate([keys[1:], votes[:, 2]])
+        return np.concatenate([*self._keys, self._tables.votes[:, 2]])
 
     def names(self) -> Strings:
         """Each column's name; empty for a shared column that no feature dominates."""
@@ -225,7 +224,7 @@ class Vocabulary:
         shared = 1 << bits if len(votes) and len(keys) == 1 << bits else 0
         if not tables.size == len(keys) <= 1 << bits or votes.shape != (shared, 3):
             raise InputError("its table of features is inconsistent")
-        vocabulary._tables = tables._replace(votes=votes)
+        vocabulary._tables, vocabulary._keys = tables._replace(votes=votes), [keys.ravel()]
         if vocabulary.named:
             offsets = np.append(0, arrays["name_ends"]).astype(np.int32)
             buffers = [None, pa.py_buffer(offsets), pa.py_buffer(arrays["name_bytes"])]

@@ -11,6 +11,7 @@ from threading import Event
 from typing import Self
 
 from rosenblatt.core.learning import Learner, visiting_order
+from rosenblatt.core.recentring import less_mean
 from rosenblatt.core.rows import Array, Batch, Rows
 from rosenblatt.pipeline.store import Window
 
@@ -27,6 +28,8 @@ class Runs:
         self._pool = ThreadPoolExecutor(min(2, threads)) if threads > 1 else None
         self._working: list[Future[None]] = []
         self._abandoned = Event()
+        self.rehearsal_total: Array | None = None  # if it centres the rows in its own way
+        self._recentred: tuple[Rows, Rows] | None = None  # the latest rows, before and after
         self.restart()
 
     def __enter__(self) -> Self:
@@ -41,12 +44,14 @@ class Runs:
         self.wait()
         self.model = self._new_learner()
         self.rehearsal = self._new_learner() if self._rehearse else None
-        self.rehearsal_rows: Rows | None = None  # if its own version of the only window
         self._draw = 0
 
     def as_rehearsed(self, window: Window) -> Window:
-        rows = self.rehearsal_rows
-        return window if rows is None else window._replace(batch=replace(window.batch, rows=rows))
+        if self.rehearsal_total is None:
+            return window
+        if self._recentred is None or self._recentred[0] is not window.batch.rows:
+            self._recentred = window.batch.rows, less_mean(window.batch.rows, self.rehearsal_total)
+        return window._replace(batch=replace(window.batch, rows=self._recentred[1]))
 
     @property
     def unfinished(self) -> list[Learner]:

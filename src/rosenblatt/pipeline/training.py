@@ -10,7 +10,7 @@ from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import Learner, balancing_weights
 from rosenblatt.core.progress import Progress, unwatched
-from rosenblatt.core.recentring import recentred, would_mislead
+from rosenblatt.core.recentring import training_total, would_mislead
 from rosenblatt.core.rows import Array
 from rosenblatt.files.sources import Source, open_sources
 from rosenblatt.pipeline.assessing import assess
@@ -60,14 +60,14 @@ class _Trainer:
         return _weighted(window, ~window.held)
 
     def _keep_held_rows_unseen(self, window: Window, is_whole: bool) -> None:
-        """For the first window, which holds the rows that the columns were centred on."""
+        """For the first window. A second reading's columns were centred on scattered rows."""
         columns, sampled = self._examples.encoder.centred_count, self._examples.sampled
         if not would_mislead(columns, sampled or len(window.batch)):
             return
-        if not is_whole:  # there are plenty of other rows to test on
+        if sampled and not is_whole:  # there are plenty of other rows to test on
             window.held[:sampled] = False
-        elif self._runs.rehearsal:
-            self._runs.rehearsal_rows = recentred(window.batch.rows, window.held, columns)
+        else:
+            self._runs.rehearsal_total = training_total(window.batch.rows, window.held, columns)
 
     def read(self, single_pass: bool) -> bool:
         """Read the files, making the first pass on the way if their order allows. Say if it did.
