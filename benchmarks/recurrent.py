@@ -237,7 +237,7 @@ def forecast_commands():
     """Against one linear fit with no backtest, and against a stock LSTM script with our sizes."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
     path = SCRATCH / "hours.csv"
-    for length in (500, 5000, 50_000):
+    for length in (500, 5000, 20_000, 50_000):
         hours = np.arange(length)
         values = 10 * mackey_glass(length) + np.sin(2 * np.pi * hours / 24)
         rows = zip(np.datetime64("2020-01-01T00:00") + 60 * hours, values, strict=True)

@@ -1,5 +1,6 @@
 """Forecasts of a numeric series, with intervals and a backtest."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from rosenblatt.recurrent.session import Session, fingerprint, is_checkpoint
 from rosenblatt.recurrent.shape import Shape, checked
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
+_UNITS, _WIDER_FROM = 16, (500, 5000, 10_000)  # so many more units from each of these lengths
 _RATE, _DECAY = 0.015, 0.1
 
 
@@ -109,7 +111,7 @@ class RecurrentForecaster(RecurrentModel):
         check_enough(values, self.horizon, self.season)
         split, horizon = training_points(len(values)), int(self.horizon)
         season = int(self.season or find_season(values[:split]))
-        hidden = int(self.hidden or (16 if split < 500 else 32 if split < 5000 else 64))
+        hidden = int(self.hidden or _UNITS * (1 + bisect(_WIDER_FROM, split)))
         shape = self._stack(hidden, inputs)
         is_small = self.device in ("auto", "cpu") and hidden <= self._small_net
         device = None if is_small else self.device
