@@ -1,5 +1,6 @@
 """Working with the processor's cache: fetching early, and arrays that start on a line."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -18,7 +19,8 @@ def aligned_zeros(*shape: int, dtype: Any = np.float32, order: Any = "C") -> Arr
     """Vector loads that straddle two cache lines cost a dense loop a sixth of its speed."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE, order=order)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # `memory.ctypes` is slower
+    return np.ndarray(shape, dtype, memory, -address % CACHE_LINE, order=order)
 
 
 def emit_prefetch(builder: Any, item: Any, to_write: bool) -> None:

@@ -97,8 +97,9 @@ class _Merger:
                 more = (0, 2 * len(encoder) - len(self._peaks))
                 self._peaks, self._counts = np.pad(self._peaks, more), np.pad(self._counts, more)
             large = np.flatnonzero(contents.peaks > 1)
-            np.maximum.at(self._peaks, columns[large], contents.peaks[large])
-            np.add.at(self._counts, columns, contents.uses)
+            # `at` is ten times slower on an array whose type came through pickle.
+            np.maximum.at(self._peaks, columns[large], contents.peaks[large].astype(np.float32))
+            np.add.at(self._counts, columns, contents.uses.astype(np.int64))
         numeric = len(encoder.numeric_names)
         return np.append(np.arange(numeric, dtype=np.uint32), columns + numeric)
 

@@ -2,13 +2,12 @@
 
 import math
 import warnings
-from numbers import Real
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
 from rosenblatt.core.atomic import StrPath
-from rosenblatt.core.checks import checked_count
+from rosenblatt.core.checks import REAL, checked_count
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.progress import Progress, unwatched
@@ -34,7 +33,6 @@ Rule = Literal["hebb", "storkey", "projection", "perceptron", "dense"]
 Couplings = tuple[Array, Array, float]  # whole weights, whole biases, and what 1 stands for
 
 _RULES = get_args(Rule)
-_REAL = (float, Real)  # asking about an abstract class is slow
 
 
 class UnstablePatternWarning(UserWarning):
@@ -242,10 +240,10 @@ class Hopfield:
         if self.rule not in _RULES:
             choices = ", ".join(_RULES)
             raise InputError(f"There is no rule {self.rule!r}. Choose from {choices}.")
-        if not (isinstance(self.margin, _REAL) and 0 < float(self.margin) <= 1):
+        if not (isinstance(self.margin, REAL) and 0 < float(self.margin) <= 1):
             raise InputError(f"margin must be above 0 and at most 1, not {self.margin!r}.")
         checked_count(self.max_iter, "max_iter")
-        if not (isinstance(self.beta, _REAL) and 0.001 <= float(self.beta) <= 100):
+        if not (isinstance(self.beta, REAL) and 0.001 <= float(self.beta) <= 100):
             raise InputError(f"beta must be from 0.001 to 100, not {self.beta!r}.")
 
     def _learn(self, spins: Array, progress: Progress) -> Couplings | None:
