@@ -10,7 +10,7 @@ import pytest
 from rosenblatt import load
 from rosenblatt.core.rows import Batch
 from rosenblatt.features.labels import Labels
-from rosenblatt.files import svmlight, text_blocks
+from rosenblatt.files import delimited, svmlight, text_blocks
 from rosenblatt.pipeline import planning, store
 from rosenblatt.pipeline.windows import gathered
 
@@ -147,3 +147,24 @@ def test_held_out_accuracy_is_fair_on_a_wide_table_that_is_read_twice(cli, genes
     fresh = cli("evaluate", "model", "test.csv", "--json").json
     assert held["rows"] > 60
     assert held["accuracy"] == pytest.approx(fresh["accuracy"], abs=0.1)
+
+
+@pytest.mark.parametrize("options", [(), ("--passes", 1)])
+@pytest.mark.parametrize("line", ["{} 1:{:.3f} 2:{:.3f}\n", "{} | sign:{:.3f} noise:{:.3f}\n"])
+def test_a_feature_that_grows_late_does_not_swamp_the_rest(cli, line, options):
+    sign, noise = np.random.default_rng(0).uniform(-1, 1, (2, 20_000))
+    noise[5000:] *= 10_000
+    rows = zip(np.where(sign > 0, 1, -1), sign, noise, strict=True)
+    Path("rows").write_text("".join(line.format(*row) for row in rows))
+    assert cli("train", "rows", "-o", "model", *options, "--json").json["rows"] == 20_000
+    assert cli("evaluate", "model", "rows", "--json").json["accuracy"] > 0.97
+
+
+def test_the_first_backslash_before_a_quote_may_come_late(cli, monkeypatch):
+    monkeypatch.setattr(delimited, "_BYTES_TO_DECIDE", 1 << 10)
+    plain, quoted = "1,red,a\n2,blue,b\n" * 5000, '3,"say {0}hi{0}, twice",c\n' * 20
+    for name, quote in (("doubled", '""'), ("escaped", '\\"')):
+        Path(f"{name}.csv").write_text("size,kind,label\n" + plain + quoted.format(quote))
+        notes = cli("train", f"{name}.csv", "-o", name, "--json").json["notes"]
+        assert any("backslash" in note and "10002" in note for note in notes) == (name == "escaped")
+        assert 'kind=say "hi", twice' in load(name).encoder.names().to_pylist()

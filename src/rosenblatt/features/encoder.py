@@ -163,7 +163,9 @@ class Encoder:
         if self.recipe.input != "table" and self.recipe.scaled:
             if len(self.vocabulary) > known:
                 self.scales.learn(rows, known, len(self.vocabulary))
-            rows = self.scales.applied(rows, len(self.vocabulary))
+            unscaled, rows = rows, self.scales.applied(rows, len(self.vocabulary))
+            if grow:
+                self.scales.watch(unscaled, rows, len(self.vocabulary))
         return frozen(rows)
 
     def standardisation(self, feature: int) -> tuple[float, float]:

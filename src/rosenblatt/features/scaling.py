@@ -1,15 +1,17 @@
 """Scales for the features of svmlight and Vowpal Wabbit rows, fixed when each first appears."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
-from rosenblatt.core.rows import Array, Csr, frozen
+from rosenblatt.core.rows import Array, Csr, frozen, read_only
 
 _ENTRIES_AHEAD = 96
 _WIDE = 1000  # features
+_SWAMPED = 10  # a mean square of scaled values, which is otherwise 1 or less
+_FAR_BEYOND = 4  # times its scale
 _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to it
 
 
@@ -37,6 +39,14 @@ def uses_and_peaks(rows: Csr, first: int, count: int) -> tuple[Array, Array]:
     return uses, peaks
 
 
+@jit(reorder=True)
+def _sum_of_squares(values: Array) -> float:
+    total = np.float32(0)
+    for entry in range(len(values)):
+        total += values[entry] * values[entry]
+    return total  # type: ignore[return-value]
+
+
 @dataclass
 class FeatureScales:
     """What each feature is divided by.
@@ -48,6 +58,7 @@ class FeatureScales:
 
     known: Array  # `unseen` applies beyond its end
     unseen: float = 1.0
+    _outgrown: dict[int, float] = field(default_factory=dict)  # features, and their later peaks
 
     def of(self, feature: int) -> float:
         return float(self.known[feature]) if feature < len(self.known) else self.unseen
@@ -91,3 +102,19 @@ class FeatureScales:
         values = np.empty_like(rows.values)
         _divide(frozen(rows), self.known, values)
         return rows._replace(values=values)
+
+    def watch(self, rows: Csr, scaled: Csr, count: int) -> None:
+        """Note the features that have grown so far beyond their scales as to swamp these rows."""
+        if _sum_of_squares(read_only(scaled.values)) > _SWAMPED * len(scaled.values):
+            peaks = uses_and_peaks(rows, 0, count)[1]
+            self._extend(count)
+            for feature in np.flatnonzero(
+                peaks > _FAR_BEYOND * self.known[:count].clip(1)
+            ).tolist():
+                self._outgrown[feature] = max(peaks[feature], self._outgrown.get(feature, 0))
+
+    def revise(self) -> bool:
+        """Scale the features that were noted by their later peaks. Say whether there were any."""
+        outgrown, self._outgrown = self._outgrown, {}
+        self.known[list(outgrown)] = list(outgrown.values())
+        return bool(outgrown)

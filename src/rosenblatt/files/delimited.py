@@ -15,13 +15,14 @@ from rosenblatt.core.rows import Array
 from rosenblatt.core.strings import Strings
 from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, malformed, place
 from rosenblatt.files.dialect import SAMPLE_RECORDS, Dialect, sniff
-from rosenblatt.files.escaping import first_escaped_line, unescaped
+from rosenblatt.files.escaping import Quoting
 from rosenblatt.files.layout import Layout, find_layout
 from rosenblatt.files.sources import Source
 from rosenblatt.files.text_blocks import Block, count_bytes, text_blocks
 from rosenblatt.files.tidying import tidy
 
 _COMMENT = re.compile(r"#(?!\d)|[-+=]{3,}$|```")
+_BACKSLASHES = "Files with a backslash before quotes"
 _SAMPLE_BYTES = 1 << 18
 _BYTES_TO_DECIDE = 1 << 20
 _WIDE_BLOCK = 1 << 23
@@ -115,23 +116,26 @@ def _without_lines(block: Block, count: int) -> Block:
     return Block(data, block.first_line + count, max(0, block.line_count - count), block.progress)
 
 
-def _blocks(source: Source, options: ReadOptions) -> tuple[Iterator[Block], list[Remark]]:
-    """Blocks of whole records, with quotes as CSV has them. The start of the file decides how."""
+def _blocks(source: Source, options: ReadOptions, remarks: list[Remark]) -> Iterator[Block]:
+    """Blocks of whole records, with quotes as CSV has them. Adds to `remarks` as it goes."""
     start = next(text_blocks(source, options.encoding, _BYTES_TO_DECIDE), Block(b"", 1, 0, 1))
     # Each column of a block costs some calls, so a wide table gets blocks with more rows.
     size = _WIDE_BLOCK if len(start.data) > 2000 * start.line_count else None
-    escaped = first_escaped_line(start.data, options.delimiter, options.expected_names)
-    if escaped is None:
-        return text_blocks(source, options.encoding, size, _after_last_record), []
-    blocks = text_blocks(
-        source, options.encoding, size, lambda data: _after_last_record(unescaped(data))
-    )
-    remark = Remark("Files with a backslash before quotes", 1, place(source.name, 1 + escaped))
-    return (block._replace(data=unescaped(block.data)) for block in blocks), [remark]
+    quoting, is_noted = Quoting(start.data, options.delimiter, options.expected_names), False
+    for block in text_blocks(
+        source, options.encoding, size, lambda data: _after_last_record(quoting.as_csv(data))
+    ):
+        data = quoting.as_csv(block.data)
+        if not is_noted and data != block.data:
+            line = block.first_line + data.count(b"\n", 0, block.data.find(b'\\"'))
+            remarks.append(Remark(_BACKSLASHES, 1, place(source.name, line)))
+            is_noted = True
+        yield block._replace(data=data)
 
 
 def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
-    blocks, remarks = _blocks(source, options)
+    remarks: list[Remark] = []
+    blocks = _blocks(source, options, remarks)
     first = next((block for block in blocks if not block.data.isspace()), None)
     if first is None:
         return
@@ -156,8 +160,8 @@ def delimited_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
     )
     head_lines = sample[layout.skip][0] if layout.skip < len(sample) else text.count("\n")
     remarks += layout.remarks(source.name, [first.first_line + at for at, _ in sample])
-    start = replace(blank, remarks=remarks)
     for block, following in pairwise(chain([_without_lines(first, head_lines)], blocks, [None])):
         assert block is not None
-        yield partial(_parse_block, start, block, dialect, layout, following is None, options)
-        start = blank
+        noted = replace(blank, remarks=remarks.copy())
+        remarks.clear()
+        yield partial(_parse_block, noted, block, dialect, layout, following is None, options)

@@ -157,11 +157,11 @@ class Examples:
 
     def second_reading(self) -> "Examples | None":
         """After the last batch: a fresh reading, if the first rows misled the plan."""
-        if not self._spread.chunks or self.count <= self.sampled:
+        better = None
+        if self._spread.chunks and self.count > self.sampled:
+            better = better_plan(self.encoder, self._spread, self._options)
+        elif self.sampled and self.encoder.scales.revise():
+            better = self.encoder
+        if better is None:
             return None
-        better = better_plan(self.encoder, self._spread, self._options)
-        return (
-            None
-            if better is None
-            else Examples(self._sources, self._options, self._threads, better)
-        )
+        return Examples(self._sources, self._options, self._threads, better)
