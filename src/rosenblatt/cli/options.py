@@ -22,7 +22,9 @@ Label = Annotated[
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="up to all cores")]
 Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
-Device = Annotated[str, Option(help="auto takes a GPU if there is one; or cpu, cuda, cuda:1, mps.")]
+Device = Annotated[
+    str, Option(help="cpu, cuda, cuda:1 or mps; auto takes any GPU, except for a small forecaster.")
+]
 CheckpointEvery = Annotated[
     float, Option(min=0, metavar="SECONDS", help="How often to write the checkpoint.")
 ]
