@@ -15,6 +15,8 @@ from rosenblatt.core.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SPARE_TASKS = 2  # without these, a slow task or consumer leaves cores idle for a tenth of the time
+
 
 def thread_count(n_jobs: int | None) -> int:
     """None and -1 mean every core that this process may use; -2 means all but one."""
@@ -50,7 +52,7 @@ def map_ahead(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > threads:
+            if len(pending) > threads + _SPARE_TASKS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
