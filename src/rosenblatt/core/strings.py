@@ -9,6 +9,7 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, read_only, starts_from
+from rosenblatt.core.spellings import MISSING_MARKS
 
 Strings = Any  # a pyarrow array of strings; pyarrow ships no complete type information
 
@@ -58,6 +59,19 @@ def cell_strings(cells: Any) -> Strings:
             digits = pa.array(values[is_long].astype(np.int64)).cast(pa.string())
             text = pc.replace_with_mask(text, is_long, digits)
     return text.fill_null("")
+
+
+def as_text(cells: Any) -> Strings:
+    """Trimmed text, with an empty string for a missing cell."""
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    return pc.utf8_trim_whitespace(cell_strings(cells))
+
+
+def without_marks(cells: Any) -> Strings:
+    """Trimmed lower-case text, with null for NA and its like."""
+    text = pc.ascii_lower(as_text(cells))
+    return pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS)), None, text)
 
 
 def key_of(text: str) -> np.uint64:

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array, Csr, concatenate_rows
+from rosenblatt.core.strings import as_text
 from rosenblatt.core.terms import Terms
 from rosenblatt.core.threads import map_ahead, thread_count
-from rosenblatt.features.numbers import as_text
 from rosenblatt.features.text import text_terms
 from rosenblatt.features.vocabulary import DEFAULT_BITS, Vocabulary
 from rosenblatt.files.typed import frame_chunk

@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array, starts_from
-from rosenblatt.core.strings import Strings, key_of, spans_of
+from rosenblatt.core.strings import Strings, as_text, key_of, spans_of
 from rosenblatt.core.terms import Terms
-from rosenblatt.features.numbers import as_text
 
 MAX_CROSSED = 1 << 25  # entries in one chunk
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

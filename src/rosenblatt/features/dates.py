@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.core.rows import Array
-from rosenblatt.core.strings import Strings
-from rosenblatt.features.numbers import Ambiguous, Numbers, as_mask, without_marks
+from rosenblatt.core.strings import Strings, without_marks
+from rosenblatt.features.numbers import Ambiguous, Numbers, as_mask
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = np.timedelta64(1, "M")

@@ -14,13 +14,12 @@ import pyarrow as pa
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, Csr, Rows, frozen, sparse_from_dense
-from rosenblatt.core.strings import Strings
+from rosenblatt.core.strings import Strings, as_text
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.categories import category_terms, crossed, number_terms
 from rosenblatt.features.columns import NUMERIC, Column
 from rosenblatt.features.expansion import Expansion
 from rosenblatt.features.matching import match_columns
-from rosenblatt.features.numbers import as_text
 from rosenblatt.features.numeric_block import numeric_block
 from rosenblatt.features.scaling import FeatureScales
 from rosenblatt.features.text import text_terms

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import LABEL_NAMES, TEXT_NAMES, looks_numeric, name_key
-from rosenblatt.core.strings import Strings
+from rosenblatt.core.strings import Strings, as_text, without_marks
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import FEATURES, NUMERIC, Column, ColumnChoices, Kind, find_columns
 from rosenblatt.features.dates import day_comes_first, parse_dates
@@ -20,11 +20,9 @@ from rosenblatt.features.numbers import (
     CELLS_AT_ONCE,
     Numbers,
     as_mask,
-    as_text,
     parse_numbers,
     plain_block,
     plain_numbers,
-    without_marks,
 )
 from rosenblatt.files.chunks import TableChunk
 

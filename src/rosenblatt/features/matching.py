@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.spellings import name_key
+from rosenblatt.core.strings import as_text
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import FEATURES, Column
-from rosenblatt.features.numbers import as_text
 from rosenblatt.files.chunks import TableChunk
 
 

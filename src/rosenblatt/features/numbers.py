@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import DECIMAL_COMMA, DECIMAL_POINT, EITHER_MARK, MISSING_MARKS
-from rosenblatt.core.strings import Strings, cell_strings, spans_of
+from rosenblatt.core.spellings import DECIMAL_COMMA, DECIMAL_POINT, EITHER_MARK
+from rosenblatt.core.strings import Strings, spans_of, without_marks
 from rosenblatt.files.wide_reads import short_decimals
 
 CELLS_AT_ONCE = 1 << 15  # in a `plain_block`; a call costs more than its work on a short column
@@ -39,19 +39,6 @@ def as_mask(flags: Any) -> Array:
 
 def matches(cells: Strings, pattern: str) -> Array:
     return as_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
-
-
-def as_text(cells: Any) -> Strings:
-    """Trimmed text, with an empty string for a missing cell."""
-    if pa.types.is_floating(cells.type):
-        cells = pc.if_else(pc.is_nan(cells), None, cells)
-    return pc.utf8_trim_whitespace(cell_strings(cells))
-
-
-def without_marks(cells: Any) -> Strings:
-    """Trimmed lower-case text, with null for NA and its like."""
-    text = pc.ascii_lower(as_text(cells))
-    return pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS)), None, text)
 
 
 def _cast(cells: Any) -> Numbers:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.core.rows import Array
-from rosenblatt.core.spellings import MISSING_MARKS, looks_numeric
-from rosenblatt.core.strings import cell_strings
+from rosenblatt.core.spellings import looks_numeric
+from rosenblatt.core.strings import cell_strings, without_marks
 from rosenblatt.files.chunks import TableChunk
 from rosenblatt.files.layout import Layout, Record
 
@@ -31,13 +31,12 @@ def _rows_matching(columns: list[Any], cells: Record) -> Array:
 def _is_sum(column: Any, rows: Array) -> bool | None:
     """Whether the last of `rows` adds up the others; None if the column cannot tell."""
     for some in (rows[-20:], rows):  # the last few nearly always settle it
-        text = pc.ascii_trim_whitespace(cell_strings(column.take(some)))
-        is_gap = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_MARKS))
+        text = without_marks(column.take(some))
         try:
-            numbers = pc.if_else(is_gap, "0", text).cast("float64").to_numpy()
+            numbers = text.fill_null("0").cast("float64").to_numpy()
         except pa.ArrowInvalid:
             return None
-        is_telling = np.count_nonzero(numbers[:-1]) > 3 and not is_gap[-1].as_py()
+        is_telling = np.count_nonzero(numbers[:-1]) > 3 and text[-1].is_valid
         if is_telling and not abs(numbers[-1]) > 1.5 * np.abs(numbers[:-1]).max():
             return False
     return bool(np.isclose(numbers[:-1].sum(), numbers[-1], 1e-6, 0)) if is_telling else None

@@ -17,11 +17,12 @@ from rosenblatt.core.errors import InputError
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array, starts_from
 from rosenblatt.core.spellings import is_missing
+from rosenblatt.core.strings import as_text
 from rosenblatt.core.threads import map_ahead
 from rosenblatt.features.categories import tidy_spelling
 from rosenblatt.features.columns import Column
 from rosenblatt.features.matching import match_columns
-from rosenblatt.features.numbers import Ambiguous, as_mask, as_text, parse_numbers
+from rosenblatt.features.numbers import Ambiguous, as_mask, parse_numbers
 from rosenblatt.files.chunks import TableChunk
 from rosenblatt.files.csv_output import csv_cells, csv_lines
 

@@ -9,10 +9,11 @@ import pyarrow as pa
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import looks_numeric, name_key
+from rosenblatt.core.strings import as_text
 from rosenblatt.core.threads import map_ahead
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import Column, Kind, find_columns
-from rosenblatt.features.numbers import as_text, parse_numbers
+from rosenblatt.features.numbers import parse_numbers
 from rosenblatt.files.chunks import ReadOptions, Remark, Remarks, TableChunk
 from rosenblatt.files.formats import read_chunks
 from rosenblatt.files.sources import Source

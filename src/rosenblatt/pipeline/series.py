@@ -8,9 +8,10 @@ import numpy as np
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import looks_numeric
+from rosenblatt.core.strings import as_text
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import find_columns, located
-from rosenblatt.features.numbers import as_text, parse_numbers
+from rosenblatt.features.numbers import parse_numbers
 from rosenblatt.files.chunks import ReadOptions, Remarks, TableChunk
 from rosenblatt.files.formats import read_chunks
 from rosenblatt.files.sources import open_sources

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 from rosenblatt.core.spellings import name_key
-from rosenblatt.core.strings import Strings
+from rosenblatt.core.strings import Strings, without_marks
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import located
 from rosenblatt.features.dates import parse_dates
-from rosenblatt.features.numbers import Ambiguous, Numbers, matches, parse_numbers, without_marks
+from rosenblatt.features.numbers import Ambiguous, Numbers, matches, parse_numbers
 from rosenblatt.files.chunks import TableChunk
 from rosenblatt.recurrent.timeline import timeline_of
 
