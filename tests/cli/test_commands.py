@@ -37,7 +37,7 @@ def parsed(arguments):
 def test_a_verb_gets_its_defaults_and_the_types_of_its_signature():
     assert parsed("a -o x") == (["a"], Path("x"), Shape(), False, None, 2, None)
     assert parsed(
-        "a --kind flat --solid - -o x --dry-run --tag p --tag q --count 3 --size inf"
+        "a --kind FLAT --solid - -o x --dry-run --tag p --tag q --count 3 --size inf"
     ) == (
         ["a", "-"],
         Path("x"),
@@ -54,6 +54,10 @@ def test_a_verb_gets_its_defaults_and_the_types_of_its_signature():
     [
         ("-o x", "NAMES"),
         ("a", "--output"),
+        ("a -o", "-o"),
+        ("a -o --dry-run", "--output needs a value"),
+        ("a -o x --tag --count", "--tag needs a value"),
+        ("a -o x --count", "--count"),
         ("a -o x --count 0", "--count"),
         ("a -o x --count 1.5", "--count"),
         ("a -o x --size nan", "--size"),

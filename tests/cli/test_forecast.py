@@ -1,10 +1,12 @@
 import csv
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rosenblatt import load
+from rosenblatt.recurrent.loop import Trainer
 
 MONTHS = np.arange("2010-01", "2020-01", dtype="M8[M]")
 PATTERN = [10, 12, 15, 19, 24, 30, 33, 31, 25, 18, 13, 11]
@@ -71,3 +73,35 @@ def test_a_plot_shows_the_name_as_it_was_written(cli, sales):
 def test_mistakes_are_named(cli, sales, arguments, message):
     outcome = cli(*sales, *arguments.split())
     assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+
+
+def test_only_a_checkpoint_is_replaced_by_a_checkpoint(cli, sales):
+    Path("notes.txt").write_text("precious")
+    cli(*sales, "--save", "model")
+    for name in ("notes.txt", "model"):
+        outcome = cli(*sales, "--checkpoint", name)
+        assert (outcome.code, "not a checkpoint" in outcome.err) == (2, True)
+        assert Path(name).exists()
+
+
+def test_a_resumed_run_goes_on_checkpointing(cli, sales, monkeypatch):
+    step, steps, sales = Trainer.step, count(1), (*sales[:-1], 30)
+
+    def interrupted(trainer):
+        if next(steps) in (2, 5):
+            raise KeyboardInterrupt
+        return step(trainer)
+
+    monkeypatch.setattr(Trainer, "step", interrupted)
+    outcome = cli(*sales, "--jobs", 1, "--checkpoint", "saved")
+    assert (outcome.code, "--resume saved" in outcome.err) == (130, True)
+    first = Path("saved").read_bytes()
+    assert cli(*sales, "--jobs", 1, "--resume", "saved").code == 130
+    assert Path("saved").read_bytes() != first
+    assert (cli(*sales, "--resume", "saved").code, Path("saved").exists()) == (0, False)
+
+
+def test_inputs_do_not_make_the_years_the_series(cli):
+    Path("t.csv").write_text("year,flow\n" + "".join(f"{1900 + n},{n % 7}\n" for n in range(80)))
+    outcome = cli("forecast", "t.csv", "--inputs", "flow")
+    assert (outcome.code, "leave no series" in outcome.err) == (2, True)

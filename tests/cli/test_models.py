@@ -117,3 +117,11 @@ def test_a_model_from_python_serves_the_command_line(cli, quadrants, estimator):
 def test_a_bad_option_is_explained_and_writes_nothing(cli, quadrants, options, cause):
     outcome = cli("train", "dense.csv", "-o", "m", *options.split())
     assert (outcome.code, cause in outcome.err, Path("m").exists()) == (2, True, False)
+
+
+def test_checkpoints_do_not_change_a_kernel_model(cli):
+    rows = (f"{x:.4f},{y:.4f},{side}\n" for (x, y), side in zip(POINTS, SIDES, strict=True))
+    Path("t.csv").write_text("x,y,label\n" + "".join(rows))
+    for name, seconds in (("calm", 60), ("often", 0)):
+        cli("train", "t.csv", "-o", name, "--model", "kernel", "--checkpoint-every", seconds)
+    assert Path("calm").read_bytes() == Path("often").read_bytes()

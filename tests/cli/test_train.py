@@ -189,6 +189,7 @@ def test_text_stays_text_on_the_terminal(cli):
     [
         ("train absent.csv -o model", "No file matches absent.csv"),
         ("train people.csv -o people.csv", "also an input"),
+        ("train people.csv -o -", "cannot go to stdout"),
         ("train people.csv -o no/folder", "cannot be written"),
         ("train people.csv -o model --label wealth", "no column 'wealth'"),
         ("train people.csv -o model --delimiter ab", "one character"),
@@ -375,3 +376,12 @@ def test_a_result_that_cannot_be_printed_is_an_error(people, command):
     with Path("/dev/full").open("wb") as full:
         done = subprocess.run([PROGRAM, *command.split()], stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, b"No space" in done.stderr) == (2, True)
+
+
+def test_a_first_text_that_is_taken_as_a_header_is_reported(cli):
+    Path("t.tsv").write_text("spam\twin cash now, my friend\nham\tsee you at the station\n" * 9)
+    cli("train", "t.tsv", "-o", "model", "--no-header", "--label", 1, "--text", 2)
+    Path("new.txt").write_text("message\nwin cash\nsee you\n")
+    outcome = cli("predict", "model", "new.txt")
+    assert (len(outcome.csv), "taken as a header" in outcome.err) == (2, True)
+    assert len(cli("predict", "model", "new.txt", "--no-header").csv) == 3

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rosenblatt.core.atomic import atomic_write
 from rosenblatt.core.learning import hold_out
-from rosenblatt.core.rows import concatenate_rows, sparse_from_dense
+from rosenblatt.core.rows import concatenate_rows, frozen, sparse_from_dense
 from rosenblatt.core.shuffling import shuffled
 from rosenblatt.core.threads import share_out
 
@@ -79,8 +79,15 @@ def test_loops_run_with_no_folder_for_the_cache():
 
 
 @pytest.mark.parametrize("room", [0, 25, 1000])
-def test_rows_are_stacked_whatever_room_was_expected(room):
-    dense = [np.arange(3.0 * count).reshape(-1, 3) + count for count in (2, 0, 5, 1, 9)]
+@pytest.mark.parametrize("counts", [(2, 0, 5, 1, 9), (0, 0, 4), (0, 0)])
+def test_rows_are_stacked_whatever_room_was_expected(room, counts):
+    dense = [np.arange(3.0 * count).reshape(-1, 3) + count for count in counts]
+    dense = list(map(frozen, dense))
     assert np.array_equal(concatenate_rows(iter(dense), room), np.concatenate(dense))
     stacked = concatenate_rows(map(sparse_from_dense, dense), room)
     assert all(map(np.array_equal, stacked, sparse_from_dense(np.concatenate(dense))))
+
+
+def test_room_is_counted_in_values_even_after_an_empty_part():
+    stacked = concatenate_rows([np.empty((0, 500)), np.ones((2, 500))], room=5000)
+    assert (stacked.shape, stacked.base.size) == ((2, 500), 5000)

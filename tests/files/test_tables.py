@@ -336,3 +336,8 @@ def test_totals_of_columns_with_gaps_are_no_class(read):
     totals = (sum(row[0] for row in rows), sum(row[1] or 0 for row in rows), 30)
     lines = (",".join(map(str, row)) for row in [("x", "z", "label"), *rows, totals])
     assert read("\n".join(lines)).classes == ["a", "b"]
+
+
+def test_a_backslash_before_a_doubled_quote_at_the_end_of_a_line(tmp_path):
+    text = 'note,label\nplain,a\n"escape it as \\""\nand go on",b\n'
+    assert notes_in(tmp_path / "table", text) == ["plain", 'escape it as \\"\nand go on']

@@ -168,3 +168,10 @@ def test_the_first_backslash_before_a_quote_may_come_late(cli, monkeypatch):
         notes = cli("train", f"{name}.csv", "-o", name, "--json").json["notes"]
         assert any("backslash" in note and "10002" in note for note in notes) == (name == "escaped")
         assert 'kind=say "hi", twice' in load(name).encoder.names().to_pylist()
+
+
+def test_one_late_stray_value_does_not_silence_its_feature(cli):
+    values = np.random.default_rng(0).uniform(-1, 1, 20_000)
+    values[15_000] = 99_999
+    Path("rows").write_text("".join(f"{int(x > 0)} 1:{x:.3f} 2:0.5\n" for x in values))
+    assert cli("train", "rows", "-o", "model", "--json").json["held_out"]["accuracy"] > 0.97

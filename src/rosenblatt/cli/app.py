@@ -31,6 +31,14 @@ VERBS = (
 _SUMMARY = "Can a linear threshold unit learn this data? Train one, or prove that none can."
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM acts as Ctrl-C does, so that half-written files go and checkpoints are kept."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
 def _program(verbs: Sequence[str]) -> click.Group:
     commands = (getattr(import_module(f"rosenblatt.cli.{verb}"), verb) for verb in verbs)
     program = group_of("rosenblatt", commands, _SUMMARY)
@@ -53,8 +61,8 @@ def run(arguments: list[str]) -> int:
         return stop.exit_code
     except click.ClickException as error:
         error.show()
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return 143 if isinstance(stop, _Terminated) else 130
     except BrokenPipeError:
         return 141
     except (InputError, ModuleNotFoundError) as error:
@@ -87,7 +95,7 @@ def main() -> None:
     # mallopt(3)). Otherwise each block of a file is faulted in afresh, at a tenth of the run time.
     bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that half-written files go
+    signal.signal(signal.SIGTERM, _terminate)
     atexit.register(_leave, codes := list[int]())  # the first to be registered is the last to run
     codes.append(run(sys.argv[1:]))
     sys.exit(codes[0])

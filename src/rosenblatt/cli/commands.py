@@ -48,10 +48,19 @@ class _Number(click.FloatRange):
 
 def _value_type(kind: Any, option: Option) -> Any:
     if get_origin(kind) is Literal:
-        return click.Choice(get_args(kind))
+        return click.Choice(get_args(kind), case_sensitive=False)
     if kind in (int, float):
         return (_Whole if kind is int else _Number)(option.min, option.max)
     return kind
+
+
+def _checked(ctx: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    """Click takes whatever follows an option as its value, even another option."""
+    flags = {flag for other in ctx.command.get_params(ctx) for flag in other.opts if flag[0] == "-"}
+    for one in value if isinstance(value, tuple) else [value]:
+        if isinstance(parameter, click.Option) and str(one) in flags:
+            raise click.UsageError(f"{parameter.opts[0]} needs a value, and {one} is an option.")
+    return list(value) or None if isinstance(value, tuple) else value
 
 
 def _for_click(parameter: inspect.Parameter) -> click.Parameter:
@@ -59,12 +68,11 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
     kind = get_args(kind)[0] if NoneType in get_args(kind) else kind
     kind, is_list = (str, True) if kind == list[str] else (kind, False)
     settings: dict[str, Any] = {"type": kind, "metavar": marked.metavar, "help": marked.help}
-    if is_list:
-        settings["callback"] = lambda _, __, values: list(values) or None
+    settings["callback"] = _checked
     if isinstance(marked, Argument):
         return click.Argument([name], required=True, nargs=-1 if is_list else 1, **settings)
     if parameter.default is parameter.empty:
-        settings["required"] = True
+        settings["required"], settings["help"] = True, f"{marked.help} Required."
     else:
         settings["default"] = parameter.default
         shown = marked.show_default or (None if kind is bool else parameter.default)
@@ -72,7 +80,7 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
     settings["type"] = _value_type(kind, marked)
     settings["metavar"] = marked.metavar or ("FILE" if kind is Path else None)
     flags = marked.flags or [f"--{name.replace('_', '-')}"]
-    return click.Option([name, *flags], is_flag=kind is bool, multiple=is_list, **settings)
+    return click.Option([name, *flags], is_flag=kind is bool or None, multiple=is_list, **settings)
 
 
 class _Command(click.Command):

@@ -50,7 +50,10 @@ def _write(name: str, bundle: Any, rows: range | list[int]) -> None:
 
 
 def demo() -> None:
-    """Train, test, prove and report, on real data that needs no download."""
+    """Train, test, prove and report, on real data that needs no download.
+
+    It leaves demo-report.html in this folder.
+    """
     from sklearn.datasets import load_breast_cancer, load_iris
 
     from rosenblatt.cli.app import run

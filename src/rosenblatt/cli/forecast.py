@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from rosenblatt.cli.commands import Argument, Option
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import CheckpointEvery, Jobs, NetOptions, Reading, Seed
-from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
+from rosenblatt.cli.outputs import check_output, checkpointing, is_stdout, write_csv
 from rosenblatt.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,6 +59,15 @@ def _lines(
     yield str(test)
 
 
+def _holds_checkpoint(path: Path) -> bool:
+    from rosenblatt.files.model_file import read_model
+    from rosenblatt.recurrent.session import is_checkpoint
+
+    with suppress(InputError), read_model(path) as saved:
+        return is_checkpoint(saved)
+    return False
+
+
 def forecast(
     data: Annotated[str, Argument("SERIES", "A table, or - for stdin.")],
     net: NetOptions,
@@ -87,10 +97,12 @@ def forecast(
         Path | None, Option(metavar="MODEL", help="Keep the model, for Python.")
     ] = None,
     checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="Write checkpoints here while training.")
+        Path | None, Option(metavar="FILE", help="Checkpoint here, and remove it at the end.")
     ] = None,
     checkpoint_every: CheckpointEvery = 60,
-    resume: Annotated[Path | None, Option(metavar="FILE", help="Finish this checkpoint.")] = None,
+    resume: Annotated[
+        Path | None, Option(metavar="FILE", help="Finish this checkpoint, and remove it.")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
 ) -> None:
@@ -104,11 +116,15 @@ def forecast(
     if date and no_dates:
         raise InputError("--date and --no-dates contradict each other. Leave one out.")
     to_stdout = is_stdout(output, console)
-    written = [path for path in (output, plot, save, checkpoint) if path]
+    written = [path for path in (output, plot, save, checkpoint or resume) if path]
     if len({path.resolve() for path in written}) < len(written):
         raise InputError("Two outputs have the same name. Give each its own.")
-    for path in written:
+    for path in written[to_stdout:]:
         check_output(path, [data])
+    if output and output.suffix.lower() in (".png", ".svg", ".pdf"):
+        raise InputError("-o writes the forecast as CSV. For a picture, use --plot.")
+    if checkpoint and checkpoint.exists() and not _holds_checkpoint(checkpoint):
+        raise InputError(f"{checkpoint} is not a checkpoint, and would be lost. Give another name.")
     if plot:
         from rosenblatt.report.forecast_plot import check_plot_name, plot_forecast
 
@@ -121,29 +137,28 @@ def forecast(
     model = RecurrentForecaster(
         **vars(net), horizon=horizon, season=season, random_state=seed, n_jobs=jobs
     )
-    with console.progress("steps") as bar:
-        model.fit(
-            series.values,
-            series.inputs,
-            progress=lambda state: bar(state.stage, state.share, state.seen),
-            checkpoint=checkpoint,
-            checkpoint_every=checkpoint_every,
-            resume=resume,
-        )
-    if model.training_["skipped"]:
-        console.notes([f"Only the latest {model.training_['points']:,} steps were used."])
-    ahead, test = model.forecast(level=level), model.backtest_
-    steps = _steps(series, ahead)
-    # The cells are all numbers and dates of our own making, so none needs quoting.
-    csv = [",".join(steps[0]), *(",".join(map(str, step.values())) for step in steps)]
-    if output:
-        write_csv((f"{line}\n".encode() for line in csv), output, console)
-    if plot:
-        plot_forecast(plot, series, ahead, test, level)
-    if save:
-        model.save(save)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
+    with checkpointing(checkpoint or resume, console):
+        with console.progress("steps") as bar:
+            model.fit(
+                series.values,
+                series.inputs,
+                progress=lambda state: bar(state.stage, state.share, state.seen),
+                checkpoint=checkpoint or resume,
+                checkpoint_every=checkpoint_every,
+                resume=resume,
+            )
+        if model.training_["skipped"]:
+            console.notes([f"Only the latest {model.training_['points']:,} steps were used."])
+        ahead, test = model.forecast(level=level), model.backtest_
+        steps = _steps(series, ahead)
+        # The cells are all numbers and dates of our own making, so none needs quoting.
+        csv = [",".join(steps[0]), *(",".join(map(str, step.values())) for step in steps)]
+        if output:
+            write_csv((f"{line}\n".encode() for line in csv), output, console)
+        if plot:
+            plot_forecast(plot, series, ahead, test, level)
+        if save:
+            model.save(save)
 
     if to_stdout:
         return console.notes([str(test)])

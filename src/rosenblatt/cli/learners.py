@@ -31,7 +31,12 @@ class LearnerChoice:
     ] = False
     margin: Annotated[
         float | None,
-        Option(min=0, max=10**6, help="In squared row lengths.", show_default="3; kernel 1"),
+        Option(
+            min=0,
+            max=10**6,
+            help="In squared row lengths.",
+            show_default="3; 1 for a kernel or one pass",
+        ),
     ] = None
     kernel: Annotated[
         Literal["rbf", "poly"] | None, Option(help="kernel: its kind.", show_default="rbf")
@@ -109,9 +114,9 @@ def give_threads(learner: Any, threads: int) -> "Learner":
     if learner.kind == "mlp":
         learner.threads = threads
     elif learner.kind == "kernel":
-        from threadpoolctl import threadpool_limits
+        from rosenblatt.core.threads import blas_threads
 
-        threadpool_limits(threads, "blas")  # two learners on every core take 60% longer
+        blas_threads(threads)  # two learners on every core take 60% longer
     return cast("Learner", learner)
 
 

@@ -17,13 +17,19 @@ if TYPE_CHECKING:
 Data = Annotated[list[str], Argument("DATA...", "Files, globs, or - for stdin.")]
 ModelFile = Annotated[Path, Argument("MODEL", "A model file.")]
 Label = Annotated[
-    str | None, Option(metavar="COLUMN", help="The label column, by name or position from 1.")
+    str | None,
+    Option(
+        metavar="COLUMN",
+        help="The label column, by name or position from 1.",
+        show_default="label, target, class or y",
+    ),
 ]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Jobs = Annotated[int | None, Option(help="Threads to use.", show_default="up to all cores")]
 Encoding = Annotated[str | None, Option(help="Needed unless it is UTF-8, UTF-16 or Windows-1252.")]
 Device = Annotated[
-    str, Option(help="cpu, cuda, cuda:1 or mps; auto takes any GPU, except for a small forecaster.")
+    str,
+    Option(help="cpu, cuda, cuda:1 or mps; auto takes any GPU (in forecast, over 128 units)."),
 ]
 CheckpointEvery = Annotated[
     float, Option(min=0, metavar="SECONDS", help="How often to write the checkpoint.")

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rosenblatt.cli.console import Console, printable
@@ -13,12 +14,27 @@ from rosenblatt.core.errors import InputError
 def check_output(path: Path, inputs: Sequence[str | Path]) -> None:
     from rosenblatt.files.sources import expand
 
+    if str(path) == "-":
+        raise InputError("This output cannot go to stdout. Give the name of a file to write.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not path.exists() and not os.access(path.parent, os.W_OK):
         raise InputError(f"{path} cannot be written: {path.parent} is missing or read-only.")
     if path.is_file() and any(name != "-" and path.samefile(name) for name in expand(inputs)):
         raise InputError(f"{path} is also an input. Write to another file.")
+
+
+@contextmanager
+def checkpointing(checkpoint: Path | None, console: Console) -> Iterator[None]:
+    """Point to the checkpoint if the block is interrupted, and remove it once all is saved."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if checkpoint and checkpoint.exists():
+            console.notes([f"Interrupted. To go on, add --resume {checkpoint}"])
+        raise
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
 
 
 def is_stdout(path: Path | None, console: Console) -> bool:

@@ -14,7 +14,7 @@ from rosenblatt.cli.options import (
     NetOptions,
     Seed,
 )
-from rosenblatt.cli.outputs import check_output
+from rosenblatt.cli.outputs import check_output, checkpointing
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.progress import Progress
 
@@ -91,7 +91,7 @@ def train(
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     check_output(checkpoint, corpus)
     model = CharRNN(**vars(net), lines=lines, context=context, random_state=seed, n_jobs=jobs)
-    with console.progress("characters") as bar:
+    with checkpointing(checkpoint, console), console.progress("characters") as bar:
         model.fit(
             _read(corpus, encoding),
             progress=_reporter(model, console, bar),
@@ -99,8 +99,7 @@ def train(
             checkpoint_every=checkpoint_every,
             resume=resume,
         )
-    model.save(output)
-    checkpoint.unlink(missing_ok=True)
+        model.save(output)
 
     facts: dict[str, Any] = {"cell": model.cell, "layers": model.layers, "hidden": model.hidden_}
     facts |= {"context": model.context_, "alphabet": len(model.alphabet_), **model.training_}

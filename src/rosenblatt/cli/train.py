@@ -1,7 +1,7 @@
 """`rosenblatt train`"""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.learners import LearnerChoice, give_threads
 from rosenblatt.cli.options import CheckpointEvery, Columns, Data, HandMade, Jobs, Reading, Seed
-from rosenblatt.cli.outputs import check_output
+from rosenblatt.cli.outputs import check_output, checkpointing
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.wording import counted, listed
 
@@ -183,16 +183,6 @@ def _found_here(data: list[str]) -> list[str]:
     return found
 
 
-@contextmanager
-def _pointing_to(checkpoint: Path, console: Console) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        if checkpoint.exists():
-            console.notes([f"Interrupted. To go on, add --resume {checkpoint}"])
-        raise
-
-
 def _report(console: Console, trained: "Trained", output: Path, was_resumed: bool) -> None:
     from rosenblatt.pipeline.planning import describe
 
@@ -233,7 +223,7 @@ def train(
         learner = replace(learner, margin=1.0)  # one pass is too short to reach a wider margin
     trainer = run.trainer(shuffle)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    with _pointing_to(checkpoint, console), console.progress() as progress:
+    with checkpointing(checkpoint, console), console.progress() as progress:
         trained = trainer(
             data,
             replace(features.options(columns, reading, learner), hand_made=hand_made.choice()),
@@ -241,6 +231,5 @@ def train(
             resumed or learner.factory(run.seed, max(1, thread_count(run.jobs) // 2)),
             progress,
         )
-    trained.model.save(output)
-    checkpoint.unlink(missing_ok=True)
+        trained.model.save(output)
     _report(console, trained, output, resumed is not None)

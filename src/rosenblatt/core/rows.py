@@ -1,5 +1,6 @@
 """Rows of numbers, dense or sparse, in the form that compiled loops take."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar, cast
@@ -86,8 +87,8 @@ class _Pile:
     """An array that grows into room set aside, which costs no memory until it is filled."""
 
     def __init__(self, first: Array, room: int) -> None:
-        self.array, self._memory = first, first[:0]
-        self._room = room // max(1, first[:1].size)
+        self.array, self._memory = first, np.empty_like(first[:0])
+        self._room = room // max(1, math.prod(first.shape[1:]))
 
     def add(self, part: Array) -> None:
         filled, count = len(self.array), len(self.array) + len(part)

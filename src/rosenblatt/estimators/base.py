@@ -36,6 +36,7 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
     n_features_in_: int
     _learner: Any
     _learner_type: ClassVar[Any]
+    _passes_foreseen: ClassVar[int | None] = None  # by the learner, in a call of partial_fit
 
     @property
     def n_iter_(self) -> int:
@@ -79,7 +80,7 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _one_pass(self, learner: Any, batch: Batch) -> None:
-        learner.begin(None)
+        learner.begin(self._passes_foreseen)
         learner.learn(batch, visiting_order(batch, self._seed(), learner.passes))
         learner.passes += 1
 

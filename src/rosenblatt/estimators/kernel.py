@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from rosenblatt.core.checks import checked_count, checked_number
-from rosenblatt.core.learning import visiting_order
 from rosenblatt.core.rows import Array, Batch
 from rosenblatt.estimators.base import MistakeDriven
 from rosenblatt.perceptron.kernel import KernelLearner, Settings
@@ -46,6 +45,7 @@ class KernelPerceptron(MistakeDriven):
     """
 
     _learner_type = KernelLearner
+    _passes_foreseen = 1  # or it would keep the rows for another
 
     def __init__(
         self,
@@ -94,11 +94,6 @@ class KernelPerceptron(MistakeDriven):
     @property
     def gamma_(self) -> float:
         return float(self._fitted().kernel.gamma)
-
-    def _one_pass(self, learner: Any, batch: Batch) -> None:
-        learner.begin(1)  # or it would keep the rows for another
-        learner.learn(batch, visiting_order(batch, self._seed(), learner.passes))
-        learner.passes += 1
 
     def _new_learner(self, batch: Batch) -> KernelLearner:
         settings = Settings(

@@ -1,4 +1,4 @@
-"""Scales for the features of svmlight and Vowpal Wabbit rows, fixed when each first appears."""
+"""Scales for the features of svmlight and Vowpal Wabbit rows, set when each first appears."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from rosenblatt.core.rows import Array, Csr, frozen, read_only
 _ENTRIES_AHEAD = 96
 _WIDE = 1000  # features
 _SWAMPED = 10  # a mean square of scaled values, which is otherwise 1 or less
-_FAR_BEYOND = 4  # times its scale
+_FAR_BEYOND, _STRAYS = 4, 3  # times its scale; values, besides one in a hundred rows
 _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to it
 
 
@@ -104,13 +104,16 @@ class FeatureScales:
         return rows._replace(values=values)
 
     def watch(self, rows: Csr, scaled: Csr, count: int) -> None:
-        """Note the features that have grown so far beyond their scales as to swamp these rows."""
+        """Note the features that are now often far beyond their scales, and swamp these rows.
+
+        A few stray values do not count: dividing by one of those would silence the feature.
+        """
         if _sum_of_squares(read_only(scaled.values)) > _SWAMPED * len(scaled.values):
+            is_far = (abs(scaled.values) > _FAR_BEYOND) & (abs(rows.values) > _FAR_BEYOND)
+            far = np.bincount(rows.columns[is_far], minlength=count)
             peaks = uses_and_peaks(rows, 0, count)[1]
             self._extend(count)
-            for feature in np.flatnonzero(
-                peaks > _FAR_BEYOND * self.known[:count].clip(1)
-            ).tolist():
+            for feature in np.flatnonzero(far > _STRAYS + len(rows.starts) // 100).tolist():
                 self._outgrown[feature] = max(peaks[feature], self._outgrown.get(feature, 0))
 
     def revise(self) -> bool:

@@ -129,11 +129,18 @@ class Vocabulary:
         self._names: list[tuple[Array, Strings]] = []  # (columns, names); later ones replace
         self._name_count = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the slots, which are four times the size of the keys that they come from."""
+        return {**vars(self), "_tables": None, "votes": self._tables.votes}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        votes = np.require(state.pop("votes"), requirements=["W", "E"])  # joblib's are read-only
         vars(self).update(state)
-        # joblib hands large arrays to its workers as read-only maps.
-        slots, votes = (np.require(table, requirements=["W", "E"]) for table in self._tables[:2])
-        self._tables = self._tables._replace(slots=slots, votes=votes)
+        self._hold(np.concatenate(self._keys), votes)
+
+    def _hold(self, keys: Array, votes: Array) -> None:
+        room = max(_LEAST_ROOM, 1 << (len(keys) - 1).bit_length())
+        self._tables, self._keys = _tables_of(keys, room)._replace(votes=votes), [keys]
 
     def __len__(self) -> int:
         return self._tables.size + len(self._tables.votes)
@@ -220,11 +227,10 @@ class Vocabulary:
     def from_arrays(cls, bits: int, arrays: dict[str, Array]) -> Self:
         vocabulary = cls(bits, named="name_ends" in arrays)
         keys, votes = (np.asarray(arrays[name], np.uint64) for name in ("keys", "votes"))
-        tables = _tables_of(keys.ravel(), max(_LEAST_ROOM, 1 << (len(keys) - 1).bit_length()))
+        vocabulary._hold(keys.ravel(), votes)
         shared = 1 << bits if len(votes) and len(keys) == 1 << bits else 0
-        if not tables.size == len(keys) <= 1 << bits or votes.shape != (shared, 3):
+        if not vocabulary._tables.size == len(keys) <= 1 << bits or votes.shape != (shared, 3):
             raise InputError("its table of features is inconsistent")
-        vocabulary._tables, vocabulary._keys = tables._replace(votes=votes), [keys.ravel()]
         if vocabulary.named:
             offsets = np.append(0, arrays["name_ends"]).astype(np.int32)
             buffers = [None, pa.py_buffer(offsets), pa.py_buffer(arrays["name_bytes"])]

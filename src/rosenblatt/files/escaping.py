@@ -1,12 +1,10 @@
 """Spark and MySQL put a backslash before a quote inside a cell, where CSV doubles the quote."""
 
 import csv
+import io
 from collections.abc import Sequence
-from functools import partial
 
 from rosenblatt.files.dialect import Dialect, sniff
-
-_LINES_TO_JUDGE = 50
 
 
 def _unescaped(data: bytes) -> bytes:
@@ -14,21 +12,18 @@ def _unescaped(data: bytes) -> bytes:
     return b"\\\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
 
 
-def _is_whole(line: bytes, delimiter: str, fields: int) -> bool:
-    try:
-        return (
-            len(next(csv.reader([line.decode(errors="replace")], delimiter=delimiter, strict=True)))
-            == fields
-        )
-    except csv.Error:
-        return False
-
-
-def _is_escaped(data: bytes, dialect: Dialect) -> bool:
-    """Whether more of its lines are whole only once unescaped than only as they are."""
-    marked = [line for line in data.split(b"\n") if b'\\"' in line][:_LINES_TO_JUDGE]
-    whole = partial(_is_whole, delimiter=dialect.delimiter, fields=dialect.fields)
-    return sum(whole(_unescaped(line)) - whole(line) for line in marked) > 0
+def _faults(data: bytes, dialect: Dialect) -> int:
+    """How many records are malformed, or of the wrong length."""
+    text = io.StringIO(data.decode(), newline="")
+    records, count = csv.reader(text, delimiter=dialect.delimiter, strict=True), 0
+    while True:
+        try:
+            for record in records:
+                count += len(record) != dialect.fields
+        except csv.Error:
+            count += 1
+        else:
+            return count
 
 
 class Quoting:
@@ -42,5 +37,5 @@ class Quoting:
         # Looking for one byte is many times faster than looking for two.
         if self._is_escaped is None and b"\\" in data and b'\\"' in data:
             dialect = sniff(_unescaped(self._start).decode(), self._delimiter, self._names)
-            self._is_escaped = _is_escaped(data, dialect)
+            self._is_escaped = _faults(_unescaped(data), dialect) < _faults(data, dialect)
         return _unescaped(data) if self._is_escaped else data

@@ -26,9 +26,18 @@ class Layout:
 
     def remarks(self, source: str, lines: Sequence[int]) -> list[Remark]:
         """What was skipped, given the line of each record."""
-        count = self.skip - (self.header is not None)
-        where = place(source, lines[self.header_at == 0] if count else 0)
-        return [Remark("Lines of titles or units skipped", count, where)] if count else []
+        remarks = []
+        if count := self.skip - (self.header is not None):
+            where = place(source, lines[self.header_at == 0])
+            remarks.append(Remark("Lines of titles or units skipped", count, where))
+        if (
+            self.header_at is not None
+            and self.fields == 1
+            and name_key(self.names[0]) in TEXT_NAMES
+        ):
+            where = place(source, lines[self.header_at])  # it could have been one of the texts
+            remarks.append(Remark("Lines taken as a header (see --no-header)", 1, where))
+        return remarks
 
 
 def check_width(count: int) -> None:

@@ -1,5 +1,6 @@
 """A kernel perceptron in training. Its rule is in `kernel_rule.py`."""
 
+import copy
 import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -276,7 +277,12 @@ class KernelLearner:
         return {**counts, "support_vectors": len(self.support), **chosen}
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        self._catch_up()
+        if self._only_block:  # a copy catches up, so that a checkpoint does not change the model
+            twin, (vectors, block) = copy.copy(self), self._only_block
+            twin.support, twin._weights = copy.deepcopy((self.support, self._weights))
+            twin._only_block = vectors, block._replace(changes=block.changes.copy())
+            twin._forget_rows()
+            return twin.state()
         values = {
             "settings": asdict(self.settings),
             "gamma": self.kernel.gamma,

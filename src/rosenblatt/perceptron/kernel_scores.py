@@ -25,7 +25,7 @@ def block_size(rows: Rows, support: Support, vectors: int, most: int = BLOCK) ->
 
 
 def fits_one_block(rows: Rows, support: Support) -> bool:
-    """Whether the kernel between all these rows is small enough, and takes under a second."""
+    """Whether the kernel between all these rows is small enough, and takes about a second."""
     count = row_count(rows)
     values = values_of(rows).size * 16 if support.is_sparse else count * len(support.centre)
     return count**2 * support.vectors.squares.itemsize <= _GRAM_BYTES and values <= _CELLS

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 
 
@@ -27,7 +28,8 @@ class Confusion:
         return totals
 
     def headline(self) -> dict[str, Any]:
-        rows = self.pairs.total()
+        if not (rows := self.pairs.total()):
+            raise InputError("No rows were held out: there were too few, or the model was resumed.")
         right = sum(
             count for (actual, predicted), count in self.pairs.items() if actual == predicted
         )

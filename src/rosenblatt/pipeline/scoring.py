@@ -65,9 +65,8 @@ class Scoring:
                 self.count += len(chunk)
                 self.progress("predicting", chunk.progress, self.count)
         if not self.count:
-            raise InputError(
-                f"{listed(map(str, self.paths))} has no rows: it is empty, or only a header."
-            )
+            names = listed(source.name for source in sources)
+            raise InputError(f"{names} has no rows: it is empty, or only a header.")
 
     def _label_cells(self, chunk: Chunk, label: str | None) -> tuple[str | None, Any]:
         if isinstance(chunk, TermChunk):

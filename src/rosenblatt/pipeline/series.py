@@ -48,6 +48,11 @@ def _value_column(table: TableChunk, taken: Sequence[str]) -> str:
     ]
     if len(names) == 1:
         return names[0]
+    if not names and any(is_numeric(table.columns[name]) for name in taken):
+        raise InputError(
+            f"{table.source}: the times and --inputs ({listed(taken)}) leave no series. "
+            "Name it with --column."
+        )
     if not names:
         raise InputError(f"{table.source} has no column of numbers: {listed(table.columns)}.")
     raise InputError(f"{table.source}: name the series with --column. Candidates: {listed(names)}.")
@@ -135,7 +140,7 @@ def read_series(
     if len(dates) == 1:
         dates = with_rest_of_date(table, dates[0], taken)
     elif not dates and find_dates:
-        dates = find_times(table, taken, has_series=bool(column))
+        dates = find_times(table, taken, has_series=bool(column or others))
     column = column or _value_column(table, [*dates, *others])
 
     numbers = np.column_stack(

@@ -15,6 +15,7 @@ from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
 from rosenblatt.core.tiles import round_up
 from rosenblatt.proofs.printing import decimal_parts
+from rosenblatt.proofs.products import dot
 
 _LONGEST_ENTRY = 256  # bits; every entry is given as many as the longest
 _WORK_PER_CALL = 1 << 27
@@ -101,14 +102,6 @@ def _split(digits: Array, zeros: Array, bits: int, limbs: Array) -> None:
                 entry[k] *= np.sign(digits[i, j])
 
 
-@jit(reorder=True, helper=True)
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for j in range(uint64(len(left))):
-        total += left[j] * right[j]
-    return total
-
-
 @jit(reorder=True)
 def _divide(
     limbs: Array, inverse: Array, bits: int, remainders: Array, scratch: Array, quotients: Array
@@ -125,14 +118,14 @@ def _divide(
             for k in range(top, -1, -1):
                 rounded[i] = rounded[i] * base + remainders[i, k]
         for i in range(size):
-            estimate = _dot(inverse[i], rounded)
+            estimate = dot(inverse[i], rounded)
             if not (abs(estimate) < 2 * base and abs(remainders[i, top]) < 1 << 61 - bits):
                 return False
             quotients[step, i] = quotient[i] = np.floor(estimate + 0.5)
         for i in range(size):
             carry = 0
             for k in range(top + 1):
-                carry -= int64(_dot(limbs[i, k], quotient))
+                carry -= int64(dot(limbs[i, k], quotient))
                 old = remainders[i, k]
                 remainders[i, k] = carry & base - 1 if k < top else carry + old * base
                 carry = (carry >> bits) + old

@@ -15,7 +15,7 @@ from rosenblatt.core.jit import jit
 from rosenblatt.core.memory import require_memory
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.deadline import Deadline
-from rosenblatt.proofs.products import four_dots
+from rosenblatt.proofs.products import dot, four_dots
 
 NOISE = 2e-14  # what rounding can leave in a product of vectors whose length is about 1
 _RUNNING, _NEAREST, _REACHED = range(3)
@@ -82,7 +82,7 @@ def _enlarged(array: Array, *shape: int) -> Array:
 @jit(reorder=True)
 def _measure_heights(vectors: Array, q: Array, heights: Array) -> None:
     for i in range(len(vectors)):
-        heights[i] = _dot(vectors[i], vectors[i])
+        heights[i] = dot(vectors[i], vectors[i])
     for k in range(0, len(q), 4):
         axes = q[k : k + 4]
         last = len(axes) - 1
@@ -111,12 +111,12 @@ def _descend(
 ) -> tuple[int, int]:
     refreshed_at, offer = math.inf, (pool, gains, heights, barred, queue)
     for _ in range(steps):
-        length = math.sqrt(_dot(residual, residual))
+        length = math.sqrt(dot(residual, residual))
         if length < refreshed_at / 16:  # the rounding errors have not shrunk with it
             _orthogonalise(residual, q, size, trial)
-            length = refreshed_at = math.sqrt(_dot(residual, residual))
+            length = refreshed_at = math.sqrt(dot(residual, residual))
             for i in range(len(pool)):
-                gains[i] = _dot(pool[i], residual)
+                gains[i] = dot(pool[i], residual)
         total = 1.0
         for k in range(size):
             total += multipliers[k]
@@ -136,13 +136,13 @@ def _descend(
         for j in range(len(arrival)):
             arrival[j] = pool[best, j]
         height = _orthogonalise(arrival, q, size, trial)
-        if height <= NOISE / 2 or _dot(arrival, residual) <= 0:
+        if height <= NOISE / 2 or dot(arrival, residual) <= 0:
             continue
         for j in range(len(arrival)):
             arrival[j] /= height
         for k in range(size):
             r[k, size] = trial[k]
-        r[size, size], coordinates[size] = height, _dot(arrival, residual)
+        r[size, size], coordinates[size] = height, dot(arrival, residual)
         members[size], multipliers[size] = best, 0.0
         _shift_residual(offer, residual, arrival, coordinates[size], -1.0)
         size += 1
@@ -157,14 +157,6 @@ def _descend(
             _remove(leaving, size, members, q, r, coordinates, multipliers)
             _shift_residual(offer, residual, q[size], coordinates[size], 1.0)
     return size, _RUNNING
-
-
-@jit(reorder=True, helper=True)
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
 
 
 @jit(reorder=True, helper=True)
@@ -186,10 +178,10 @@ def _orthogonalise(vector: Array, q: Array, size: int, parts: Array) -> float:
             for at, part in enumerate((a, b, c, d)):
                 parts[k + at] += part
         for k in range(size - size % 4, size):
-            part = _dot(q[k], vector)
+            part = dot(q[k], vector)
             _add(vector, -part, q[k])
             parts[k] += part
-    return math.sqrt(_dot(vector, vector))
+    return math.sqrt(dot(vector, vector))
 
 
 @jit(reorder=True, helper=True)
@@ -217,7 +209,7 @@ def _advance(r: Array, coordinates: Array, multipliers: Array, trial: Array, siz
     """Move towards the least-squares multipliers. Return the first to reach zero, or -1."""
     leaving, step = -1, 1.0
     for k in range(size - 1, -1, -1):
-        trial[k] = (coordinates[k] - _dot(r[k, k + 1 : size], trial[k + 1 : size])) / r[k, k]
+        trial[k] = (coordinates[k] - dot(r[k, k + 1 : size], trial[k + 1 : size])) / r[k, k]
         if trial[k] <= 0:
             reach = multipliers[k] / (multipliers[k] - trial[k]) if multipliers[k] > 0 else 0.0
             if reach <= step:

@@ -14,6 +14,14 @@ _WORTH_A_THREAD = 1 << 19  # numbers
 
 
 @jit(reorder=True, helper=True)
+def dot(left: Array, right: Array) -> float:
+    total = 0.0
+    for j in range(uint64(len(left))):
+        total += left[j] * right[j]
+    return total
+
+
+@jit(reorder=True, helper=True)
 def four_dots(rows: Array, p: int, q: int, r: int, s: int, vector: Array) -> tuple[float, ...]:
     """One short product spends most of its time starting and finishing."""
     a = b = c = d = 0.0

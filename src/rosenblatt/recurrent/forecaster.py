@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rosenblatt.core.atomic import StrPath
 from rosenblatt.core.checks import checked_count, checked_positive
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
-from rosenblatt.core.threads import map_ahead, thread_count
+from rosenblatt.core.threads import blas_threads, map_ahead, thread_count
 from rosenblatt.files.model_file import Saved
 from rosenblatt.recurrent.backtest import assess, origins_of, training_points
 from rosenblatt.recurrent.intervals import check_level, error_scale, interval_reach
@@ -81,11 +80,14 @@ class RecurrentForecaster(RecurrentModel):
     def _side_by_side(self, device: str | None, hidden: int) -> Iterator[int]:
         """How many of the two nets train at once. PyTorch uses the threads within one net."""
         if device is None:
-            with threadpool_limits(1, "blas"):  # its idle threads would spin beside ours
+            with blas_threads(1):  # its idle threads would spin beside ours
                 yield min(2, thread_count(self.n_jobs))
         else:
-            from rosenblatt.recurrent.network import torch_settings
-
+            try:
+                from rosenblatt.recurrent.network import torch_settings
+            except ModuleNotFoundError as error:
+                error.msg += f" A net of up to {self._small_net} units on the CPU needs no extra."
+                raise
             with torch_settings(self._threads(hidden)):
                 yield 1
 
@@ -131,7 +133,8 @@ class RecurrentForecaster(RecurrentModel):
         with self._side_by_side(device, hidden) as threads:
             (early, trial), (linear, whole) = map_ahead(prepare, (split, len(values)), threads)
             work = [(task, self._plan(task.length, threads)) for task in (trial, whole)]
-            tested, final = session.train({"backtest": work[0], "training": work[1]}, threads)
+            stages = {"backtest": work[0], "training": work[1]}
+            tested, final = session.train(stages, threads if is_small else None)
         known = Prepared(early, values[:-horizon], inputs[:-horizon])
         scaled = [known.forecasts(shape, tested.best, split - 1), known.linear[split - 1 :]]
         self._tested = _unscaled(np.stack(scaled), early, values[:split])

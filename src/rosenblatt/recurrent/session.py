@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -44,16 +44,21 @@ class Session:
     resumed: Saved | None = None
     _trainers: dict[str, Trainer] = field(default_factory=dict)
 
-    def train(self, stages: dict[str, tuple[Task, Plan]], threads: int = 1) -> list[Trainer]:
-        """Spend each plan's budget, side by side. Progress is that of the last stage."""
+    def train(
+        self, stages: Mapping[str, tuple[Task, Plan]], threads: int | None = None
+    ) -> list[Trainer]:
+        """Spend each plan's budget, side by side. Progress is that of the last stage.
+
+        Without `threads` they take turns on this one, which holds PyTorch's settings.
+        """
         self._trainers = {stage: self._trainer(stage, *work) for stage, work in stages.items()}
         trainers, written = list(self._trainers.values()), time.monotonic()
-        turn = partial(_take_turn, seconds=_TURN if threads > 1 else 0)
+        turn = partial(_take_turn, seconds=_TURN if threads and threads > 1 else 0)
         try:
             # Leaving the pool waits for the turns, so that Ctrl-C saves whole updates.
             with ThreadPoolExecutor(threads) as pool:
                 while any(trainer.share < 1 for trainer in trainers):
-                    *_, reports = (pool.map if threads > 1 else map)(turn, stages, trainers)
+                    *_, reports = (pool.map if threads else map)(turn, stages, trainers)
                     if time.monotonic() - written >= self.checkpoint_every:
                         self._write()
                         written = time.monotonic()
