@@ -232,3 +232,11 @@ def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path):
 def test_mistakes_are_named(values, inputs, options, message):
     with pytest.raises(InputError, match=message):
         fitted(values, inputs, **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_narrow_numpy_integers_as_options_give_the_same_net():
+    options, values = {"layers": 2, "window": 100, "hidden": 9}, noise(300)
+    narrow = {name: np.int8(value) for name, value in options.items()}
+    forecasts = [fitted(values, passes=2, **given).forecast().value for given in (options, narrow)]
+    np.testing.assert_array_equal(*forecasts)

@@ -62,7 +62,7 @@ class RecurrentForecaster(RecurrentModel):
 
     def _stack(self, hidden: int, inputs: Array) -> Shape:
         features = _OWN_FEATURES + _FEATURES_PER_INPUT * inputs.shape[1]
-        return Shape(self.cell, features, hidden, self.layers)
+        return Shape(self.cell, features, hidden, int(self.layers))
 
     def _plan(self, length: int, threads: int) -> Plan:
         streams, steps = min(16, max(4, length // 64)), min(1000, max(150, length // 10))
