@@ -141,7 +141,7 @@ def shard_of(
     assert encoded.batch
     batch = replace(encoded.batch, labels=classes[encoded.batch.labels])
     shard = narrowed(Shard(Window(batch, hold_out(batch.labels, seed))), columns)
-    batch = shard.window.batch
-    if not isinstance(batch.rows, Csr):
+    rows = shard.window.batch.rows
+    if not isinstance(rows, Csr):
         return shard
-    return shard.with_rows(scales.among(shard.columns).applied(batch.rows, batch.n_columns))
+    return shard.with_rows(scales.among(shard.columns).applied(rows))

@@ -90,7 +90,7 @@ class Encoder:
         self.numeric_names = self._inputs = [column.name for column in self._numeric] + [
             f"{column.name} is missing" for column in self._numeric if column.flags_missing
         ]
-        self.scales = FeatureScales(np.ones(0, recipe.dtype))
+        self.scales = FeatureScales(np.ones(1, recipe.dtype))
         self._expansion = None
         if recipe.hand_made is not None:
             self._expansion = Expansion(recipe.hand_made, self._inputs, columns, recipe.crosses)
@@ -162,7 +162,7 @@ class Encoder:
         if self.recipe.input != "table" and self.recipe.scaled:
             if len(self.vocabulary) > known:
                 self.scales.learn(rows, known, len(self.vocabulary))
-            unscaled, rows = rows, self.scales.applied(rows, len(self.vocabulary))
+            unscaled, rows = rows, self.scales.applied(rows)
             if grow:
                 self.scales.watch(unscaled, rows, len(self.vocabulary))
         return frozen(rows)
@@ -177,7 +177,7 @@ class Encoder:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         values = {"recipe": asdict(self.recipe), "columns": list(map(vars, self.columns))}
-        scales = np.append(self.scales.known[: len(self)], self.scales.unseen)
+        scales = self.scales.known[: len(self) + 1]
         return values, {**self.vocabulary.arrays(), "scales": scales.astype(self.recipe.dtype)}
 
     @classmethod
@@ -187,7 +187,9 @@ class Encoder:
             raise InputError("its numbers are neither float32 nor float64")
         encoder.vocabulary = Vocabulary.from_arrays(encoder.recipe.bits, arrays)
         scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
-        encoder.scales = FeatureScales(scales[:-1], float(scales[-1]))
+        if not len(scales):
+            raise InputError("it has no scale for its features")
+        encoder.scales = FeatureScales(scales)
         return encoder
 
 

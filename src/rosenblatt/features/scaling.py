@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
 from rosenblatt.core.rows import Array, Csr, frozen, read_only
 
-_ENTRIES_AHEAD = 96
+_ENTRIES_AHEAD = np.uint64(96)
 _WIDE = 1000  # features
 _SWAMPED = 10  # a mean square of scaled values, which is otherwise 1 or less
 _FAR_BEYOND, _STRAYS = 4, 3  # times its scale; values, besides one in a hundred rows
@@ -17,9 +18,10 @@ _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to 
 
 @jit
 def _divide(rows: Csr, scales: Array, out: Array) -> None:
-    for entry in range(len(out)):
-        prefetch(scales, rows.columns[min(entry + _ENTRIES_AHEAD, len(out) - 1)])
-        out[entry] = rows.values[entry] / scales[rows.columns[entry]]
+    last, last_entry = np.uint32(len(scales) - 1), uint64(len(out) - 1)
+    for entry in range(uint64(len(out))):
+        prefetch(scales, min(rows.columns[min(entry + _ENTRIES_AHEAD, last_entry)], last))
+        out[entry] = rows.values[entry] / scales[min(rows.columns[entry], last)]
 
 
 @jit
@@ -56,25 +58,21 @@ class FeatureScales:
     the common ones, by the same ratio as under AdaGrad, and the rule stays the perceptron's.
     """
 
-    known: Array  # `unseen` applies beyond its end
-    unseen: float = 1.0
+    known: Array  # the last serves all later features, which keeps this small enough for the cache
     _outgrown: dict[int, float] = field(default_factory=dict)  # features, and their later peaks
 
     def of(self, feature: int) -> float:
-        return float(self.known[feature]) if feature < len(self.known) else self.unseen
+        return float(self.known[min(feature, len(self.known) - 1)])
 
     def among(self, columns: Array) -> "FeatureScales":
         """For rows that number these columns from 0."""
-        if not len(self.known):
+        if len(self.known) == 1:
             return self
-        known = np.pad(self.known, (0, 1), constant_values=self.unseen)
-        return FeatureScales(known.take(columns, mode="clip"), self.unseen)
+        return FeatureScales(np.append(self.known.take(columns, mode="clip"), self.known[-1]))
 
     def _extend(self, count: int) -> None:
-        if count > len(self.known):
-            self.known = np.pad(
-                self.known, (0, 2 * count - len(self.known)), constant_values=self.unseen
-            )
+        if count >= len(self.known):
+            self.known = np.pad(self.known, (0, 2 * count + 1 - len(self.known)), "edge")
 
     def fix(self, first_new: int, peaks: Array, counts: Array | None) -> None:
         """Set the scales of new columns, from their peaks and, for the very first, their counts."""
@@ -86,8 +84,7 @@ class FeatureScales:
             self._extend(count)
             commonness = np.maximum(1, counts * min(1, _SAMPLE / counts.sum())) ** 0.25
             # Rows keep about their length, and so their balance with the bias.
-            self.unseen = float(np.float32(np.average(commonness**-2, weights=counts) ** 0.5))
-            self.known *= self.unseen
+            self.known *= float(np.float32(np.average(commonness**-2, weights=counts) ** 0.5))
             self.known[:count] *= commonness
 
     def learn(self, rows: Csr, first_new: int, count: int) -> None:
@@ -95,10 +92,9 @@ class FeatureScales:
         uses, peaks = uses_and_peaks(rows, first_new, count)
         self.fix(first_new, peaks, None if first_new else uses)
 
-    def applied(self, rows: Csr, count: int) -> Csr:
-        if not len(self.known) and self.unseen == 1:
+    def applied(self, rows: Csr) -> Csr:
+        if len(self.known) == 1 and self.known[0] == 1:
             return rows
-        self._extend(count)
         values = np.empty_like(rows.values)
         _divide(frozen(rows), self.known, values)
         return rows._replace(values=values)

@@ -102,8 +102,6 @@ def _scan_head(data: Array, at: Any, out: Parsed, names: _Names, line: int, trai
         after = skip_spaces(data, stop)
         if data[after] == NEWLINE:
             return at, _NO_BAR
-        number_stop, number, _ = scan_number(data, at)
-        is_number = number_stop == stop and math.isfinite(number)
         if data[stop] == BAR or (data[at] == QUOTE and data[after] == BAR):
             if training and words == 0 and data[at] != QUOTE:
                 return at, _LABEL_AS_TAG
@@ -113,10 +111,13 @@ def _scan_head(data: Array, at: Any, out: Parsed, names: _Names, line: int, trai
                 if data[position] == COLON or data[position] == COMMA:
                     return at, _COST_LABEL if data[position] == COLON else _LIST_LABEL
             out.label_starts[line], out.label_stops[line] = at, stop
-        elif words > 2 or not is_number or (words == 1 and number < 0):
-            return at, _BAD_HEAD
-        elif words == 1:
-            out.importance[line] = number
+        else:
+            number_stop, number, _ = scan_number(data, at)
+            is_number = number_stop == stop and math.isfinite(number)
+            if words > 2 or not is_number or (words == 1 and number < 0):
+                return at, _BAD_HEAD
+            if words == 1:
+                out.importance[line] = number
         words += 1
         at = after
     return at, ROW
