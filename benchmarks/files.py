@@ -70,6 +70,20 @@ def sparse_once():
     sparse(1)
 
 
+def sparse_once_in_turn():
+    """Vowpal Wabbit's single pass varies by half from run to run, so one comparison says little."""
+    paths = {"VW": synthetic.sparse("vw")[0], "svmlight": synthetic.sparse("svm")[0]}
+    peer = (*PEER, "vw", "train", paths["VW"], SCRATCH / "vw.model", 1)
+    commands = [
+        (ROSENBLATT, "train", path, "-o", MODEL, "--passes", 1, "-q") for path in paths.values()
+    ]
+    times = np.array([[process(*one)[0] for one in (*commands, peer)] for _ in range(15)])
+    for name, summary in (("median", np.median), ("best", np.min)):
+        *our_times, peer_time = summary(times, axis=0)
+        for form, our_time in zip(paths, our_times, strict=True):
+            report_speed(f"1 GB of {form}, 1 pass, {name} of {len(times)}", our_time, peer_time, 2)
+
+
 def sparse_five():
     sparse(5)
 
@@ -124,4 +138,5 @@ def accuracy():
 
 if __name__ == "__main__":
     SCRATCH.mkdir(parents=True, exist_ok=True)
-    run(sparse_once, sparse_five, text_hashing, text_fasttext, table, memory, accuracy)
+    sparse_cases = sparse_once, sparse_once_in_turn, sparse_five
+    run(*sparse_cases, text_hashing, text_fasttext, table, memory, accuracy)
