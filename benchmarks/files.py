@@ -34,6 +34,13 @@ def our_accuracy(test):
     return json.loads(printed)["accuracy"]
 
 
+def in_turn(work, our_command, peer_command, must):
+    """Vowpal Wabbit's single pass varies by half from run to run, so a few runs say little."""
+    times = [[process(*command)[0] for command in (our_command, peer_command)] for _ in range(15)]
+    for name, summary in (("median", np.median), ("best", np.min)):
+        report_speed(f"{work}, {name} of {len(times)}", *summary(times, axis=0), must)
+
+
 def compare(work, peer, data, passes, must, peer_data=None, predict=True):
     train, test = data
     peer_train, peer_test = peer_data or data
@@ -41,10 +48,13 @@ def compare(work, peer, data, passes, must, peer_data=None, predict=True):
     ours("predict", MODEL, test, "-o", OUT)
     for path in {train, peer_train}:
         process("cat", path)  # into the page cache
-    our_time = ours("train", train, "-o", MODEL, "--passes", passes)[0]
-    peer_model = SCRATCH / f"{peer}.model"
-    peer_time = peer_seconds(*PEER, peer, "train", peer_train, peer_model, passes)
-    report_speed(f"{work}, {passes} pass{'es' * (passes > 1)}, {peer}", our_time, peer_time, must)
+    peer_model, title = SCRATCH / f"{peer}.model", f"{work}, {passes} pass{'es' * (passes > 1)}"
+    our_work = ("train", train, "-o", MODEL, "--passes", passes)
+    peer_work = (*PEER, peer, "train", peer_train, peer_model, passes)
+    if passes == 1:
+        in_turn(title, (ROSENBLATT, *our_work, "--quiet"), peer_work, must)
+    else:
+        report_speed(f"{title}, {peer}", ours(*our_work)[0], peer_seconds(*peer_work), must)
     process(*PEER, peer, "predict", peer_test, peer_model, OUT)
     labels = synthetic.labels_of(test)
     mine, theirs = our_accuracy(test), np.mean(np.array(OUT.read_text().split()) == labels)
@@ -68,20 +78,6 @@ def sparse(passes):
 
 def sparse_once():
     sparse(1)
-
-
-def sparse_once_in_turn():
-    """Vowpal Wabbit's single pass varies by half from run to run, so one comparison says little."""
-    paths = {"VW": synthetic.sparse("vw")[0], "svmlight": synthetic.sparse("svm")[0]}
-    peer = (*PEER, "vw", "train", paths["VW"], SCRATCH / "vw.model", 1)
-    commands = [
-        (ROSENBLATT, "train", path, "-o", MODEL, "--passes", 1, "-q") for path in paths.values()
-    ]
-    times = np.array([[process(*one)[0] for one in (*commands, peer)] for _ in range(15)])
-    for name, summary in (("median", np.median), ("best", np.min)):
-        *our_times, peer_time = summary(times, axis=0)
-        for form, our_time in zip(paths, our_times, strict=True):
-            report_speed(f"1 GB of {form}, 1 pass, {name} of {len(times)}", our_time, peer_time, 2)
 
 
 def sparse_five():
@@ -138,5 +134,4 @@ def accuracy():
 
 if __name__ == "__main__":
     SCRATCH.mkdir(parents=True, exist_ok=True)
-    sparse_cases = sparse_once, sparse_once_in_turn, sparse_five
-    run(*sparse_cases, text_hashing, text_fasttext, table, memory, accuracy)
+    run(sparse_once, sparse_five, text_hashing, text_fasttext, table, memory, accuracy)
