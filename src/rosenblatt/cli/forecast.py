@@ -11,6 +11,7 @@ from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import CheckpointEvery, Jobs, NetOptions, Reading, Seed
 from rosenblatt.cli.outputs import check_output, checkpointing, is_stdout, write_csv
 from rosenblatt.core.errors import InputError
+from rosenblatt.report import PLOT_FORMATS
 
 if TYPE_CHECKING:
     from rosenblatt.pipeline.series import Series
@@ -115,13 +116,13 @@ def forecast(
     checked_positive(level, "--level", below=1)
     if date and no_dates:
         raise InputError("--date and --no-dates contradict each other. Leave one out.")
-    to_stdout = is_stdout(output, console)
-    written = [path for path in (output, plot, save, checkpoint or resume) if path]
+    to_stdout, progress_file = is_stdout(output, console), checkpoint or resume
+    written = [path for path in (output, plot, save, progress_file) if path]
     if len({path.resolve() for path in written}) < len(written):
         raise InputError("Two outputs have the same name. Give each its own.")
     for path in written[to_stdout:]:
         check_output(path, [data])
-    if output and output.suffix.lower() in (".png", ".svg", ".pdf"):
+    if output and output.suffix.lower() in PLOT_FORMATS:
         raise InputError("-o writes the forecast as CSV. For a picture, use --plot.")
     if checkpoint and checkpoint.exists() and not _holds_checkpoint(checkpoint):
         raise InputError(f"{checkpoint} is not a checkpoint, and would be lost. Give another name.")
@@ -137,13 +138,13 @@ def forecast(
     model = RecurrentForecaster(
         **vars(net), horizon=horizon, season=season, random_state=seed, n_jobs=jobs
     )
-    with checkpointing(checkpoint or resume, console):
+    with checkpointing(progress_file, console):
         with console.progress("steps") as bar:
             model.fit(
                 series.values,
                 series.inputs,
                 progress=lambda state: bar(state.stage, state.share, state.seen),
-                checkpoint=checkpoint or resume,
+                checkpoint=progress_file,
                 checkpoint_every=checkpoint_every,
                 resume=resume,
             )

@@ -106,15 +106,17 @@ def concatenate_rows(parts: Iterable[Rows], room: int) -> Rows:
     Each is copied as it comes, so that its memory can serve the next. A lone one is not copied.
     """
     piles: list[_Pile] = []
-    lengths = []
+    starts: list[Array] = []
     for part in parts:
         arrays = part[1:] if isinstance(part, Csr) else [part]
         for pile, array in zip(piles, arrays, strict=False):
             pile.add(array)
         piles = piles or [_Pile(array, room) for array in arrays]
-        lengths += [np.diff(part.starts)] if isinstance(part, Csr) else []
+        starts += [part.starts] if isinstance(part, Csr) else []
+    if len(starts) > 1:
+        starts = [starts_from(np.concatenate([np.diff(some) for some in starts]))]
     whole = [pile.array for pile in piles]
-    return frozen(Csr(starts_from(np.concatenate(lengths)), *whole) if lengths else whole[0])
+    return frozen(Csr(starts[0], *whole) if starts else whole[0])
 
 
 def take_entries(starts: Array, chosen: Array) -> tuple[Array, Array]:

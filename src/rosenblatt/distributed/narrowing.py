@@ -1,12 +1,11 @@
 """Shards in their own numbering of the columns, so that those they never use cost nothing."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
 from rosenblatt.core.jit import jit
-from rosenblatt.core.rows import Array, Csr, Rows, read_only
+from rosenblatt.core.rows import Array, Csr, read_only
 from rosenblatt.pipeline.store import Window
 
 
@@ -24,10 +23,6 @@ class Shard:
 @dataclass(frozen=True)
 class Narrowed(Shard):
     columns: Array  # the model's number for each of its own, ascending
-
-    def with_rows(self, rows: Rows) -> Self:
-        batch = replace(self.window.batch, rows=rows)
-        return replace(self, window=self.window._replace(batch=batch))
 
 
 @jit

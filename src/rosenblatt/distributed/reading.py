@@ -144,4 +144,4 @@ def shard_of(
     rows = shard.window.batch.rows
     if not isinstance(rows, Csr):
         return shard
-    return shard.with_rows(scales.among(shard.columns).applied(rows))
+    return replace(shard, window=shard.window.with_rows(scales.among(shard.columns).applied(rows)))

@@ -82,7 +82,7 @@ def _training_total(shard: Shard, columns: int) -> Array:
 
 
 def _recentred(shard: Narrowed, total: Array) -> Narrowed:
-    return shard.with_rows(less_mean(shard.window.batch.rows, total))
+    return replace(shard, window=shard.window.with_rows(less_mean(shard.window.batch.rows, total)))
 
 
 def _for_rehearsal(client: Client, shards: list[Future], columns: int, rows: int) -> list[Future]:

@@ -6,7 +6,6 @@ its accuracy on them says what to expect of the model.
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from threading import Event
 from typing import Self
 
@@ -51,7 +50,7 @@ class Runs:
             return window
         if self._recentred is None or self._recentred[0] is not window.batch.rows:
             self._recentred = window.batch.rows, less_mean(window.batch.rows, self.rehearsal_total)
-        return window._replace(batch=replace(window.batch, rows=self._recentred[1]))
+        return window.with_rows(self._recentred[1])
 
     @property
     def unfinished(self) -> list[Learner]:

@@ -36,6 +36,9 @@ class Window(NamedTuple):
     batch: Batch
     held: Array  # marks the rows that the rehearsal does not learn from
 
+    def with_rows(self, rows: Rows) -> "Window":
+        return self._replace(batch=replace(self.batch, rows=rows))
+
 
 def concatenate(batches: Iterable[Batch]) -> Batch | None:
     """Join batches as they come, keeping none of their rows. None if there are none."""

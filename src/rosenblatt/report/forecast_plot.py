@@ -7,6 +7,7 @@ import numpy as np
 
 from rosenblatt.core.atomic import atomic_write
 from rosenblatt.core.errors import InputError, needs_extra
+from rosenblatt.report import PLOT_FORMATS
 
 with needs_extra("plot"):
     from matplotlib.figure import Figure
@@ -17,14 +18,15 @@ if TYPE_CHECKING:
     from rosenblatt.recurrent.backtest import Backtest
     from rosenblatt.recurrent.forecaster import Forecast
 
-_FORMATS = (".png", ".svg", ".pdf")
 _LEAST_HISTORY, _HISTORY_PER_STEP = 100, 8
 _NET = "tab:blue"
 
 
 def check_plot_name(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"The plot's name, {path}, has to end in one of {', '.join(_FORMATS)}.")
+    if path.suffix.lower() not in PLOT_FORMATS:
+        raise InputError(
+            f"The plot's name, {path}, has to end in one of {', '.join(PLOT_FORMATS)}."
+        )
 
 
 def plot_forecast(
