@@ -67,6 +67,23 @@ def test_the_cache_notices_a_changed_helper(tmp_path):
         assert int(subprocess.check_output(command, cwd=tmp_path)) == value
 
 
+def test_a_damaged_cache_is_replaced(tmp_path):
+    (tmp_path / "loop.py").write_text(
+        "from rosenblatt.core.jit import jit\n@jit\ndef f(): return 7"
+    )
+    script = "import loop; print(loop.f(), len(loop.f.stats.cache_hits))"
+
+    def run():
+        folder = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-c", script]
+        return subprocess.check_output(command, cwd=tmp_path, env=os.environ | folder).split()
+
+    run()
+    (index,) = tmp_path.glob("cache/*/*.nbi")
+    index.write_bytes(index.read_bytes()[:40])
+    assert (run(), run()) == ([b"7", b"0"], [b"7", b"1"])
+
+
 def test_loops_run_with_no_folder_for_the_cache():
     script = "from rosenblatt.core.shuffling import shuffled; print(shuffled(4, 0).sum())"
     nowhere = {

@@ -37,7 +37,12 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # The base class first imports the whole compiler (0.3 s), which cached code never calls.
-        compiled = self._load_overload(signature, target_context)
+        try:
+            compiled = self._load_overload(signature, target_context)
+        except Exception:  # it is cut short, or names a class of an earlier release
+            compiled = None
+            with suppress(OSError):
+                self.flush()
         # Processes that save at the same moment can leave one signature's code under another.
         if compiled is not None and compiled.signature.args != tuple(signature):
             compiled = None
@@ -46,7 +51,7 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the cache, not the run
+        with suppress(Exception):  # a full disk or a damaged index costs the cache, not the run
             super().save_overload(signature, compiled)
 
 
