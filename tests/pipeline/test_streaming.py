@@ -137,13 +137,14 @@ def test_a_typical_window_closes_early_and_rare_classes_are_still_held_out(monke
     assert sum(one.window.held[one.window.batch.labels == 2].sum() for one in found) == 16 // 5
 
 
-def test_held_out_accuracy_is_fair_on_a_wide_table_that_is_read_twice(cli, genes, monkeypatch):
+@pytest.mark.parametrize("options", [(), ("--passes", 1)])
+def test_held_out_accuracy_is_fair_on_a_wide_table_read_twice(cli, genes, monkeypatch, options):
     monkeypatch.setattr(store, "WINDOW_BYTES", 1 << 20)
     monkeypatch.setattr(planning, "_SAMPLE_CELLS", 290 * 1502)
     table = genes.assign(late=[1] * 290 + [1000, -1000] * 155)  # contradicts the first rows
     table[:330].to_csv("train.csv", index=False)
     table[330:].to_csv("test.csv", index=False)
-    held = cli("train", "train.csv", "-o", "model", "--json").json["held_out"]
+    held = cli("train", "train.csv", "-o", "model", *options, "--json").json["held_out"]
     fresh = cli("evaluate", "model", "test.csv", "--json").json
     assert held["rows"] > 60
     assert held["accuracy"] == pytest.approx(fresh["accuracy"], abs=0.1)

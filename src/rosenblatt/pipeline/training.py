@@ -172,7 +172,8 @@ def train(
                     examples, single_pass = Examples(sources, data, options.threads), False
                     continue
                 if again := examples.second_reading():
-                    examples = again
+                    # Only a rehearsal can leave the tested rows out of the new plan's means.
+                    examples, single_pass = again, single_pass and not again.encoder.centred_count
                     continue
                 notes = examples.remarks.sentences() + examples.labels.check()
                 model = trainer.model()
