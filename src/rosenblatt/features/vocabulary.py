@@ -31,6 +31,7 @@ class _Tables(NamedTuple):
     slots: Array  # open addressing; uint64 key and column + 1 in turn, and 0 where empty
     votes: Array  # uint64 (leading key, its lead, named key) for each shared column
     size: int  # of the features that have their own column
+    shift: np.uint64  # leaves as many bits of a key as number the slots
 
 
 @jit
@@ -50,28 +51,28 @@ def _vote(votes: Array, first: int, keys: Array, columns: Array, entries: Array)
 
 
 @jit(helper=True)
-def _home(key: int, slot_count: int) -> Any:
+def _home(key: int, shift: Any) -> Any:
     """Fibonacci hashing, under which a run of svmlight indices hardly ever collides."""
-    return (key * uint64(0x9E3779B97F4A7C15) >> uint64(32)) * slot_count >> uint64(32)
+    return key * uint64(0x9E3779B97F4A7C15) >> shift << uint64(1)
 
 
 @jit(helper=True)
-def _probe(slots: Array, size: int, keys: Array, entry: Any) -> tuple[Any, Any]:
+def _probe(tables: _Tables, size: int, keys: Array, entry: Any) -> tuple[Any, Any]:
     """The slot for an entry's key, and its column if that is among the first `size`, else _UNSEEN.
 
     Slots are only ever filled, so this sees the table as it was at that size even while it grows.
     """
-    slot_count, key = uint64(len(slots) // 2), keys[entry]
+    slots, key = tables.slots, keys[entry]
     coming = keys[min(entry + uint64(_KEYS_AHEAD), uint64(len(keys) - 1))]
-    prefetch(slots, 2 * np.int64(_home(coming, slot_count)))
-    slot = _home(key, slot_count)
+    prefetch(slots, np.int64(_home(coming, tables.shift)))
+    slot = _home(key, tables.shift)
     while True:
-        column = slots[slot + slot + uint64(1)] - uint64(1)
+        column = slots[slot + uint64(1)] - uint64(1)
         if column >= uint64(size):
             return slot, uint64(_UNSEEN)
-        if slots[slot + slot] == key:
+        if slots[slot] == key:
             return slot, column
-        slot = (slot + uint64(1)) & slot_count - uint64(1)
+        slot = (slot + uint64(2)) & uint64(len(slots) - 1)
 
 
 @jit
@@ -79,7 +80,7 @@ def _look_up(tables: _Tables, keys: Array, columns: Array, strangers: Array) -> 
     """Fill `columns`. List the entries that have no column of their own, and return their count."""
     shared, found = uint64(len(tables.votes)), uint64(0)
     for entry in range(uint64(len(keys))):
-        column = _probe(tables.slots, tables.size, keys, uint64(entry))[1]
+        column = _probe(tables, tables.size, keys, uint64(entry))[1]
         if column == _UNSEEN:
             strangers[found] = entry
             found += uint64(1)
@@ -101,19 +102,20 @@ def _insert(
     """
     slots, size = tables.slots, tables.size
     for entry in range(len(keys)):
-        slot, columns[entry] = _probe(slots, size, keys, uint64(entry))
+        slot, columns[entry] = _probe(tables, size, keys, uint64(entry))
         if columns[entry] == _UNSEEN:
             if size == room:
                 return entry, size - tables.size
             columns[entry], news[size - tables.size] = size, entry
             size += 1
-            slots[slot + slot], slots[slot + slot + uint64(1)] = keys[entry], size
+            slots[slot], slots[slot + uint64(1)] = keys[entry], size
     return len(keys), size - tables.size
 
 
 def _tables_of(keys: Array, room: int) -> _Tables:
     """Tables that number `keys` in order, and can take `room` of them: a power of two."""
-    tables = _Tables(np.zeros(4 * room, np.uint64), np.zeros((0, 3), np.uint64), 0)
+    slots = np.full(4 * room, 0, np.uint64)  # a page that is read before it is written faults twice
+    tables = _Tables(slots, np.zeros((0, 3), np.uint64), 0, np.uint64(64 - room.bit_length()))
     columns, news = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
     return tables._replace(size=_insert(tables, room, keys, columns, news)[1])
 
