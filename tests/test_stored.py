@@ -31,12 +31,14 @@ INPUTS = {
     "rows.vw": "1 |a p |b u:3\n-1 |a q |b v\n",
     "and.csv": "a,b,y\n0,0,0\n0,1,0\n1,0,0\n1,1,1\n",
     "xor.csv": "a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
+    "strays.csv": "x,y\n" + "".join(f"{x},{x > 15}\n" for x in [*range(30), 99999]),
     "towns.csv": "town,coast,climate\nOslo,yes,cold\nRome,no,warm\nOslo,no,mild\nBari,yes,warm\n",
     "twins.csv": "a,b,c,y\n1,1,0,0\n0,1,1,1\n",
     "quasi.csv": "x,y\n1,0\n4,0\n4,1\n9,1\n",
 }
 TRAINED = {
     "table": "table.csv --bits 4 --probabilities --char-ngrams --cross size,town",
+    "strays": "strays.csv",
     "svmlight": "rows.svm",
     "vw": "rows.vw --cross a,b",
     "products": "xor.csv --features products:2",
@@ -119,6 +121,19 @@ def test_stored_files_open(cli, monkeypatch, folder):
     for path in proofs:
         assert cli("verify", path, PROVED[path.stem].split()[0], "--json").json["valid"]
     assert "Oslo" in cli("memory", "recall", "table.memory", "towns.csv", "-o", "-").out
+
+
+def test_a_vowpal_model_of_format_2_keeps_its_keys_when_it_learns_on(cli):
+    def fnv(text):
+        key = 0xCBF29CE484222325
+        for byte in text.encode():
+            key = (key ^ byte) * 0x100000001B3 % 2**64
+        return key
+
+    Path("more.vw").write_text("1 |a p | a^p new:2\n-1 |a q\n")
+    cli("train", "more.vw", "-o", "model", "--resume", STORED / "format-2" / "vw.trained")
+    keys = rosenblatt.load("model").encoder.vocabulary.keys().tolist()
+    assert (keys[0], *keys[-2:]) == (fnv("a^p"), fnv("^a^p"), fnv("^new"))
 
 
 def test_every_kind_of_model_is_stored():

@@ -86,6 +86,22 @@ def padded(lines):
     return [" " * 40, *lines, " " * 40]
 
 
+def hashed(key, text):
+    """As docs/model-format.md describes it."""
+    data = text.encode()
+    for start in range(0, max(1, len(data)), 8):
+        key ^= int.from_bytes(data[start : start + 8], "little")
+        key = (key ^ key >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        key = (key ^ key >> 27) * 0x94D049BB133111EB % 2**64
+        key ^= key >> 31
+    return (key + len(data)) % 2**64
+
+
+def vowpal_key(name):
+    space, _, own = name.rpartition("^")
+    return hashed(hashed(int(HASH_START), space), own)
+
+
 def parsed(lines, format):
     options = ReadOptions(
         format, "utf-8", skip_bad=True, labels_optional=format == "vw", dtype=np.float64
@@ -96,10 +112,7 @@ def parsed(lines, format):
         for chunk in (parse() for parse in read_chunks([Source(file.name)], options)):
             names = chunk.terms.spell(np.arange(len(chunk.terms.keys))).to_pylist()
             if format == "vw":
-                spelled = pa.array(
-                    [name if "^" in name else f"^{name}" for name in names], "string"
-                )
-                assert (spans_of(spelled).keys(HASH_START) == chunk.terms.keys).all()
+                assert chunk.terms.keys.tolist() == list(map(vowpal_key, names))
             entries = list(zip(names, chunk.terms.values.tolist(), strict=True))
             for row, line in enumerate(chunk.lines):
                 weight = 1 if chunk.importance is None else chunk.importance[row]

@@ -29,6 +29,8 @@ class Column:
     scale: float = 1.0
     flags_missing: bool = False  # whether a second feature says that the value is missing
     day_first: bool | None = None
+    reach: float | None = None  # of its ordinary values, in scales from the centre
+    flags_strays: bool = False  # whether a further feature says that the value is far beyond them
 
     def numbers(self, cells: Any, chunk: TableChunk) -> Numbers:
         with located(chunk, self.name):

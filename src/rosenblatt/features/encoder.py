@@ -4,8 +4,9 @@
 and runs in file order so that the numbering does not depend on timing.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,14 +15,15 @@ import pyarrow as pa
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, Csr, Rows, frozen, sparse_from_dense
-from rosenblatt.core.strings import Strings, as_text
+from rosenblatt.core.strings import HASH_START, Strings, as_text, key_of, spans_of
 from rosenblatt.core.terms import Terms
 from rosenblatt.features.categories import category_terms, crossed, number_terms
 from rosenblatt.features.columns import NUMERIC, Column
 from rosenblatt.features.expansion import Expansion
 from rosenblatt.features.matching import match_columns
-from rosenblatt.features.numeric_block import numeric_block
+from rosenblatt.features.numeric_block import numeric_block, numeric_names
 from rosenblatt.features.scaling import FeatureScales
+from rosenblatt.features.strays import CAP
 from rosenblatt.features.text import text_terms
 from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Chunk, TableChunk, TermChunk
@@ -41,6 +43,11 @@ class Recipe:
     word_counts: bool = False
     dtype: str = "float32"
     hand_made: dict[str, Any] | None = None  # what `Expansion` makes of the other features
+    capped: bool = True  # whether svmlight and VW values far beyond their scales are capped
+    bytewise_keys: bool = False  # whether VW names are hashed as a table's are
+
+
+_BEFORE_FORMAT_3 = {"capped": False, "bytewise_keys": True}
 
 
 class Prepared(NamedTuple):
@@ -80,17 +87,16 @@ def side_by_side(parts: Sequence[tuple[Csr, int]]) -> Csr:
 
 
 class Encoder:
-    """Numeric columns come first, then their flags for missing values, then named features."""
+    """Numeric columns come first, then their flags, then named features."""
 
     def __init__(self, recipe: Recipe, columns: Sequence[Column]) -> None:
         self.recipe, self.columns = recipe, columns
         named = recipe.input != "svmlight" or recipe.hand_made is not None
         self.vocabulary = Vocabulary(recipe.bits, named)
         self._numeric = [column for column in columns if column.kind in NUMERIC]
-        self.numeric_names = self._inputs = [column.name for column in self._numeric] + [
-            f"{column.name} is missing" for column in self._numeric if column.flags_missing
-        ]
-        self.scales = FeatureScales(np.ones(1, recipe.dtype))
+        self.numeric_names = self._inputs = numeric_names(self._numeric)
+        is_capped = recipe.capped and recipe.scaled and recipe.input != "table"
+        self.scales = FeatureScales(np.ones(1, recipe.dtype), CAP if is_capped else math.inf)
         self._expansion = None
         if recipe.hand_made is not None:
             self._expansion = Expansion(recipe.hand_made, self._inputs, columns, recipe.crosses)
@@ -125,6 +131,8 @@ class Encoder:
                 f"{self.recipe.input} rows. If the file was misjudged, name its --format."
             )
         if isinstance(chunk, TermChunk):
+            if self.recipe.bytewise_keys and chunk.in_namespace:
+                chunk = replace(chunk, terms=_hashed_bytewise(chunk.terms, chunk.in_namespace("")))
             sides = {name: _namespace(chunk, name) for pair in self.recipe.crosses for name in pair}
             return Prepared(np.empty((len(chunk), 0)), [chunk.terms, *self._crosses(sides)])
         cells = self.cells(chunk)
@@ -162,9 +170,7 @@ class Encoder:
         if self.recipe.input != "table" and self.recipe.scaled:
             if len(self.vocabulary) > known:
                 self.scales.learn(rows, known, len(self.vocabulary))
-            unscaled, rows = rows, self.scales.applied(rows)
-            if grow:
-                self.scales.watch(unscaled, rows, len(self.vocabulary))
+            rows = self.scales.applied(rows, watch=grow)
         return frozen(rows)
 
     def standardisation(self, feature: int) -> tuple[float, float]:
@@ -182,15 +188,22 @@ class Encoder:
 
     @classmethod
     def from_state(cls, values: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        encoder = cls(Recipe(**values["recipe"]), [Column(**one) for one in values["columns"]])
+        recipe = Recipe(**_BEFORE_FORMAT_3 | values["recipe"])
+        encoder = cls(recipe, [Column(**one) for one in values["columns"]])
         if encoder.recipe.dtype not in ("float32", "float64"):
             raise InputError("its numbers are neither float32 nor float64")
         encoder.vocabulary = Vocabulary.from_arrays(encoder.recipe.bits, arrays)
         scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
         if not len(scales):
             raise InputError("it has no scale for its features")
-        encoder.scales = FeatureScales(scales)
+        encoder.scales.known = scales
         return encoder
+
+
+def _hashed_bytewise(terms: Terms, has_no_namespace: Array) -> Terms:
+    names = spans_of(terms.spell(np.arange(len(terms.keys))))
+    keys = np.where(has_no_namespace, names.keys(key_of("^")), names.keys(HASH_START))
+    return replace(terms, keys=keys)
 
 
 def _namespace(chunk: TermChunk, name: str) -> Terms:

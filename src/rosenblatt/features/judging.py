@@ -16,6 +16,7 @@ from rosenblatt.core.strings import Strings, as_text, without_marks
 from rosenblatt.core.wording import listed
 from rosenblatt.features.columns import FEATURES, NUMERIC, Column, ColumnChoices, Kind, find_columns
 from rosenblatt.features.dates import day_comes_first, parse_dates
+from rosenblatt.features.measuring import measured
 from rosenblatt.features.numbers import (
     CELLS_AT_ONCE,
     Numbers,
@@ -145,28 +146,6 @@ def _kind_of_numbers(name: str, values: Array, is_unnamed_first: bool) -> Kind:
     return "identifier" if len(np.unique(values)) >= 0.95 * len(values) else "category"
 
 
-def _measured(columns: Sequence[Column], values: Array, standardise: bool) -> list[Column]:
-    """`values` has a row for each column."""
-    gaps = np.isnan(values)
-    flags = (gaps.sum(axis=1) > 0).tolist()
-    if not standardise:
-        return [replace(one, flags_missing=flag) for one, flag in zip(columns, flags, strict=True)]
-    known, counts = np.where(gaps, 0, values), np.maximum(1, (~gaps).sum(axis=1))
-    sizes = np.abs(known).max(axis=1, initial=0)
-    sizes[sizes == 0] = 1
-    known /= sizes[:, np.newaxis]  # squares of huge values would overflow
-    means = known.sum(axis=1) / counts
-    known -= means[:, np.newaxis]
-    known[gaps] = 0
-    spreads = np.sqrt(np.square(known).sum(axis=1) / counts)
-    centres, scales = means * sizes, np.where(spreads, spreads, 1) * sizes
-    figures = zip(centres.tolist(), scales.tolist(), flags, strict=True)
-    return [
-        Column(column.name, column.kind, *own, column.day_first)
-        for column, own in zip(columns, figures, strict=True)
-    ]
-
-
 def _fractions(sample: TableChunk, names: Sequence[str], standardise: bool) -> Iterator[Column]:
     """Those of the columns that are plainly measurements, judged many at a time."""
     names = [name for name in names if len(sample) and looks_numeric(str(sample.columns[name][0]))]
@@ -176,7 +155,7 @@ def _fractions(sample: TableChunk, names: Sequence[str], standardise: bool) -> I
         values = plain_block([sample.columns[column.name] for column in group], sample.decimal)
         if values is not None:
             has_fraction = (values > np.floor(values)).sum(axis=1)
-            yield from compress(_measured(group, values, standardise), has_fraction)
+            yield from compress(measured(group, values, standardise), has_fraction)
 
 
 def _planned(name: str, sample: TableChunk, kind: Kind | None, standardise: bool) -> Column:
@@ -200,7 +179,7 @@ def _planned(name: str, sample: TableChunk, kind: Kind | None, standardise: bool
         unnamed_first = sample.has_header and name == "column 1"
         if (refined := _kind_of_numbers(name, values, unnamed_first)) != "number":
             return Column(name, refined)
-    return _measured([column], values[np.newaxis], standardise)[0]
+    return measured([column], values[np.newaxis], standardise)[0]
 
 
 def _all_planned(sample: TableChunk, kinds: dict[str, Kind], standardise: bool) -> list[Column]:
@@ -243,6 +222,7 @@ def misjudged(early: Column, overall: Column) -> bool:
     return (
         early.kind != overall.kind
         or overall.flags_missing > early.flags_missing
+        or overall.flags_strays > early.flags_strays
         or abs(overall.centre - early.centre) > 2 * early.scale
         or not 1 / 4 < overall.scale / early.scale < 4
     )

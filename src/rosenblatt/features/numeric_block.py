@@ -8,9 +8,11 @@ import numpy as np
 from rosenblatt.core.rows import Array
 from rosenblatt.features.columns import Column
 from rosenblatt.features.numbers import CELLS_AT_ONCE, plain_block
+from rosenblatt.features.strays import CAP
 from rosenblatt.files.chunks import TableChunk
 
 FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
+_INTO_THE_GAP = 3  # times the reach of the ordinary values
 
 
 def _column(column: Column, cells: Any, chunk: TableChunk) -> Array:
@@ -30,24 +32,49 @@ def _group(columns: Sequence[Column], cells: list[Any], chunk: TableChunk) -> Ar
     return np.array([_column(*pair, chunk) for pair in zip(columns, cells, strict=True)])
 
 
+def numeric_names(columns: Sequence[Column]) -> list[str]:
+    return [
+        *(column.name for column in columns),
+        *(f"{column.name} is missing" for column in columns if column.flags_missing),
+        *(f"{column.name} is far out" for column in columns if column.flags_strays),
+    ]
+
+
+def _standardised(columns: Sequence[Column], values: Array) -> tuple[Array, list[Array]]:
+    """Also the flags of strays, which are moved to the edge of the ordinary values."""
+    figures = [(column.centre, column.scale, column.reach or FARTHEST / CAP) for column in columns]
+    centres, scales, reaches = np.array(figures).T[..., np.newaxis]
+    values = ((values - centres) / scales).clip(-CAP * reaches, CAP * reaches)
+    flags = []
+    for column, own, reach in zip(columns, values, reaches, strict=True):
+        if column.flags_strays:
+            flags.append(is_stray := abs(own) > _INTO_THE_GAP * reach)
+            own[is_stray] = np.copysign(reach, own[is_stray])
+    return values, flags
+
+
 def numeric_block(
     columns: Sequence[Column], cells: dict[str, Any], chunk: TableChunk, dtype: str, scaled: bool
 ) -> Array:
-    """The columns, with 0 for a missing value, and then the flags of those that have one."""
+    """The features that `numeric_names` lists, with 0 for a missing value."""
     flagged = np.array([column.flags_missing for column in columns], bool)
-    features = np.empty((len(columns) + flagged.sum(), len(chunk)), dtype)
+    strays: list[Array] = []
+    count = len(columns) + flagged.sum() + sum(column.flags_strays for column in columns)
+    features = np.empty((count, len(chunk)), dtype)
     size, flag = max(1, CELLS_AT_ONCE // max(1, len(chunk))), len(columns)
     for start in range(0, len(columns), size):
         group = columns[start : start + size]
         values = _group(group, [cells[column.name] for column in group], chunk)
         missing = np.isnan(values)
         if scaled:
-            centres, scales = np.array([(c.centre, c.scale) for c in group]).T[..., np.newaxis]
-            values = ((values - centres) / scales).clip(-FARTHEST, FARTHEST)
+            values, found = _standardised(group, values)
+            strays += found
         block = features[start : start + len(group)]
         block[:] = values
         block[missing] = 0
         flags = missing[flagged[start : start + size]]
         features[flag : flag + len(flags)] = flags
         flag += len(flags)
+    if strays:
+        features[flag:] = strays
     return np.ascontiguousarray(features.T)

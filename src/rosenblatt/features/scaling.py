@@ -1,5 +1,6 @@
 """Scales for the features of svmlight and Vowpal Wabbit rows, set when each first appears."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,21 +8,27 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
-from rosenblatt.core.rows import Array, Csr, frozen, read_only
+from rosenblatt.core.rows import Array, Csr, frozen
+from rosenblatt.features.strays import FEWEST_VALUES, GAP, ordinary_bounds
 
 _ENTRIES_AHEAD = np.uint64(96)
 _WIDE = 1000  # features
 _SWAMPED = 10  # a mean square of scaled values, which is otherwise 1 or less
-_FAR_BEYOND, _STRAYS = 4, 3  # times its scale; values, besides one in a hundred rows
+_FAR_BEYOND, _FEW = 4, 3  # times its scale; values, besides one in a hundred rows
 _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to it
 
 
 @jit
-def _divide(rows: Csr, scales: Array, out: Array) -> None:
-    last, last_entry = np.uint32(len(scales) - 1), uint64(len(out) - 1)
+def _divide(rows: Csr, scales: Array, cap: float, out: Array) -> float:
+    """Return the sum of the squares of the results that are far beyond 1, before their cap."""
+    last, last_entry, squares = np.uint32(len(scales) - 1), uint64(len(out) - 1), 0.0
     for entry in range(uint64(len(out))):
         prefetch(scales, min(rows.columns[min(entry + _ENTRIES_AHEAD, last_entry)], last))
-        out[entry] = rows.values[entry] / scales[min(rows.columns[entry], last)]
+        out[entry] = value = rows.values[entry] / scales[min(rows.columns[entry], last)]
+        if abs(value) > np.float32(_FAR_BEYOND):
+            squares += np.float64(value) ** 2
+            out[entry] = max(-cap, min(cap, value))
+    return squares
 
 
 @jit
@@ -35,18 +42,16 @@ def _survey(rows: Csr, first: int, uses: Array, peaks: Array) -> None:
 
 
 def uses_and_peaks(rows: Csr, first: int, count: int) -> tuple[Array, Array]:
-    """For the columns from `first` up to `count`: their entries, and their largest size or 1."""
+    """For the columns from `first` up to `count`: their entries, and their largest size or 1.
+
+    Strays do not count towards the size.
+    """
     uses, peaks = np.zeros(count - first, np.int64), np.ones(count - first, rows.values.dtype)
     _survey(frozen(rows), first, uses, peaks)
+    if (suspects := (peaks > GAP) & (uses >= FEWEST_VALUES)).any():
+        among_all = np.pad(suspects, (first, 0))
+        peaks[suspects] = ordinary_bounds(rows.columns, rows.values, among_all, peaks[suspects], 1)
     return uses, peaks
-
-
-@jit(reorder=True)
-def _sum_of_squares(values: Array) -> float:
-    total = np.float32(0)
-    for entry in range(len(values)):
-        total += values[entry] * values[entry]
-    return total  # type: ignore[return-value]
 
 
 @dataclass
@@ -59,6 +64,7 @@ class FeatureScales:
     """
 
     known: Array  # the last serves all later features, which keeps this small enough for the cache
+    farthest: float = math.inf  # times its peak; a value beyond is read as that
     _outgrown: dict[int, float] = field(default_factory=dict)  # features, and their later peaks
 
     def of(self, feature: int) -> float:
@@ -68,7 +74,8 @@ class FeatureScales:
         """For rows that number these columns from 0."""
         if len(self.known) == 1:
             return self
-        return FeatureScales(np.append(self.known.take(columns, mode="clip"), self.known[-1]))
+        known = np.append(self.known.take(columns, mode="clip"), self.known[-1])
+        return FeatureScales(known, self.farthest)
 
     def _extend(self, count: int) -> None:
         if count >= len(self.known):
@@ -92,25 +99,27 @@ class FeatureScales:
         uses, peaks = uses_and_peaks(rows, first_new, count)
         self.fix(first_new, peaks, None if first_new else uses)
 
-    def applied(self, rows: Csr) -> Csr:
-        if len(self.known) == 1 and self.known[0] == 1:
+    def applied(self, rows: Csr, watch: bool = False) -> Csr:
+        """With `watch`, note the features that swamp these rows, for `revise`."""
+        if len(self.known) == 1 and self.known[0] == 1 and self.farthest == math.inf:
             return rows
         values = np.empty_like(rows.values)
-        _divide(frozen(rows), self.known, values)
+        squares = _divide(frozen(rows), self.known, self.farthest / float(self.known[-1]), values)
+        if watch and squares > _SWAMPED * len(values):
+            self._note_outgrown(rows, values)
         return rows._replace(values=values)
 
-    def watch(self, rows: Csr, scaled: Csr, count: int) -> None:
-        """Note the features that are now often far beyond their scales, and swamp these rows.
-
-        A few stray values do not count: dividing by one of those would silence the feature.
-        """
-        if _sum_of_squares(read_only(scaled.values)) > _SWAMPED * len(scaled.values):
-            is_far = (abs(scaled.values) > _FAR_BEYOND) & (abs(rows.values) > _FAR_BEYOND)
-            far = np.bincount(rows.columns[is_far], minlength=count)
-            peaks = uses_and_peaks(rows, 0, count)[1]
-            self._extend(count)
-            for feature in np.flatnonzero(far > _STRAYS + len(rows.starts) // 100).tolist():
-                self._outgrown[feature] = max(peaks[feature], self._outgrown.get(feature, 0))
+    def _note_outgrown(self, rows: Csr, scaled: Array) -> None:
+        """Those that are now often far beyond their scales, other than by strays."""
+        count = int(rows.columns.max()) + 1
+        is_far = (abs(scaled) > _FAR_BEYOND) & (abs(rows.values) > _FAR_BEYOND)
+        times_far = np.bincount(rows.columns[is_far], minlength=count)
+        is_often = times_far > _FEW + len(rows.starts) // 100
+        peaks = uses_and_peaks(rows, 0, count)[1]
+        self._extend(count)
+        has_grown = is_often & (peaks > _FAR_BEYOND * np.maximum(1, self.known[:count]))
+        for feature in np.flatnonzero(has_grown).tolist():
+            self._outgrown[feature] = max(peaks[feature], self._outgrown.get(feature, 0))
 
     def revise(self) -> bool:
         """Scale the features that were noted by their later peaks. Say whether there were any."""

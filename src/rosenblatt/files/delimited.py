@@ -18,8 +18,9 @@ from rosenblatt.files.dialect import SAMPLE_RECORDS, Dialect, sniff
 from rosenblatt.files.escaping import Quoting
 from rosenblatt.files.layout import Layout, find_layout
 from rosenblatt.files.sources import Source
-from rosenblatt.files.text_blocks import Block, count_bytes, text_blocks
+from rosenblatt.files.text_blocks import Block, text_blocks
 from rosenblatt.files.tidying import tidy
+from rosenblatt.files.wide_reads import count_bytes
 
 _COMMENT = re.compile(r"#(?!\d)|[-+=]{3,}$|```")
 _BACKSLASHES = "Files with a backslash before quotes"

@@ -17,7 +17,7 @@ from rosenblatt.core.atomic import StrPath, atomic_write
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -31,16 +31,18 @@ from rosenblatt.files.scanning import (
     skip_spaces,
 )
 from rosenblatt.files.sources import Source
-from rosenblatt.files.text_blocks import Block, count_bytes
+from rosenblatt.files.text_blocks import Block
 from rosenblatt.files.wide_reads import (
     MARGIN,
     NOT_PACKED,
     ONE,
     ZERO,
+    count_bytes,
     distance_to,
     packed_decimal,
     short_whole,
     unpack,
+    wide_reads_end,
 )
 
 _BAD_LABEL, _BAD_PAIR, _HUGE_INDEX, _BAD_VALUE = 1, 2, 3, 4
@@ -88,7 +90,8 @@ def _scan_label(data: Array, start: Any, out: Parsed, line: int, unlabelled: boo
 @jit(helper=True)
 def _short_pairs(data: Array, at: Any, keys: Array, packed: Array, entries: Any) -> Any:
     """Take pairs for as long as they are short and plain, in half the time of the whole grammar."""
-    while at >= MARGIN and at + MARGIN < uint64(len(data)) and data[at] == SPACE:
+    last = wide_reads_end(data, at)
+    while at < last and data[at] == SPACE:
         word = at + ONE
         to_colon, length = distance_to(data, word, (COLON,)), distance_to(data, word, _WORD_ENDS)
         if to_colon >= length or length >= MARGIN:

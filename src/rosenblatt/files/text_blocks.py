@@ -8,14 +8,12 @@ import numpy as np
 from xopen import xopen
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.jit import jit
-from rosenblatt.core.rows import Array
 from rosenblatt.files.chunks import place
 from rosenblatt.files.sources import Source
+from rosenblatt.files.wide_reads import count_bytes
 
 BLOCK_SIZE = 1 << 22
 MAX_LINE = 1 << 26
-_COUNTED_IN_A_BYTE = 128  # a narrow counter lets one instruction take 32 bytes
 
 
 class Block(NamedTuple):
@@ -23,24 +21,6 @@ class Block(NamedTuple):
     first_line: int
     line_count: int
     progress: float
-
-
-@jit
-def _count(data: Array, a: int, b: int, c: int) -> int:
-    total = 0
-    for start in range(0, len(data), _COUNTED_IN_A_BYTE):
-        piece, count = data[start : start + _COUNTED_IN_A_BYTE], np.uint8(0)
-        for at in range(len(piece)):
-            byte = piece[at]
-            found = (byte == np.uint8(a)) | (byte == np.uint8(b)) | (byte == np.uint8(c))
-            count = np.uint8(count + np.uint8(found))
-        total += int(count)
-    return total
-
-
-def count_bytes(data: bytes, wanted: bytes, stop: int | None = None) -> int:
-    """How many are among the three or fewer `wanted`. Unlike bytes.count, it frees the GIL."""
-    return _count(np.frombuffer(data, np.uint8)[:stop], *(3 * wanted)[:3])
 
 
 def _whole_lines(stream: BinaryIO, size: int, can_seek: bool) -> bytes:

@@ -11,7 +11,7 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
-from rosenblatt.core.strings import HASH_START, Spans, Strings, hash_byte, hash_bytes, key_of
+from rosenblatt.core.strings import HASH_START, Spans, Strings, key_of
 from rosenblatt.core.terms import Terms
 from rosenblatt.files import scanning
 from rosenblatt.files.chunks import Parse, ReadOptions, TermChunk
@@ -33,16 +33,19 @@ from rosenblatt.files.scanning import (
     skip_spaces,
 )
 from rosenblatt.files.sources import Source
-from rosenblatt.files.text_blocks import Block, count_bytes
+from rosenblatt.files.text_blocks import Block
 from rosenblatt.files.wide_reads import (
     MARGIN,
     MINUS,
     NOT_PACKED,
     ONE,
     PACKED_ONE,
+    count_bytes,
     distance_to,
+    hash_name,
     packed_decimal,
     unpack,
+    wide_reads_end,
 )
 
 _NO_BAR, _COST_LABEL, _LIST_LABEL, _BAD_HEAD, _LABEL_AS_TAG, _BAD_SCALE, _BAD_VALUE = range(1, 8)
@@ -55,7 +58,7 @@ _FAULTS = {
     _BAD_SCALE: "the scale of namespace {} is not a finite number",
     _BAD_VALUE: "the value in {} is not a finite number",
 }
-_CARET = ord("^")
+_HALF = np.uint64(32)
 _WORD_ENDS = (SPACE, TAB, NEWLINE, BAR)
 _NOT_FINITE = np.frombuffer(b"naninf", np.uint8)
 
@@ -65,7 +68,7 @@ class _Names(NamedTuple):
 
     tag_starts: Array
     tag_stops: Array
-    entries: Array  # int32 (start, stop) of each entry
+    entries: Array  # uint64: the start of each in the low half, and its stop in the high one
     spaces: Array  # (start, stop) of each namespace, with a bar just before its start
 
 
@@ -128,7 +131,8 @@ def _short_features(
     data: Array, at: Any, space: Any, out: Parsed, spans: Array, entries: Any
 ) -> Any:
     """Take features for as long as they are short and plain, faster than the whole grammar."""
-    while at >= MARGIN and at + MARGIN < uint64(len(data)) and data[at] == SPACE:
+    last = wide_reads_end(data, at)
+    while at < last and data[at] == SPACE:
         word = at + ONE
         to_colon, length = distance_to(data, word, (COLON,)), distance_to(data, word, _WORD_ENDS)
         if length - ONE >= MARGIN:
@@ -138,8 +142,8 @@ def _short_features(
             value, is_value = packed_decimal(data, stop + ONE, word + length)
             if not is_value:
                 break
-        out.keys[entries], out.packed.texts[entries] = hash_bytes(space, data, word, stop), value
-        spans[entries, 0], spans[entries, 1] = word, stop
+        out.keys[entries], out.packed.texts[entries] = hash_name(space, data, word, stop), value
+        spans[entries] = word | stop << _HALF
         at, entries = word + length, entries + ONE
     return at, entries
 
@@ -159,9 +163,7 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
         while outcome == ROW and data[at] != NEWLINE:
             opens_space = data[at] == BAR
             word = at = at + uint64(opens_space)
-            key = HASH_START if opens_space else space
             while not _ends_word(data[at]) and data[at] != COLON:
-                key = hash_byte(key, data[at])
                 at += ONE
             stop, value, rounded = at, 1.0, True
             if data[at] == COLON:
@@ -169,17 +171,17 @@ def _parse(data: Array, out: Parsed, names: _Names, training: bool) -> tuple[int
                 if math.isnan(value) or not _ends_word(data[at]):  # name:text is a category
                     at = _word_end(data, at)
                     is_text = not (opens_space or _spells_not_finite(data, stop + ONE, at))
-                    key, value = hash_bytes(key, data, stop, at), 1.0 if is_text else math.nan
-                    stop, rounded = at, True
+                    stop, value, rounded = at, 1.0 if is_text else math.nan, True
+            key = hash_name(HASH_START if opens_space else space, data, word, stop)
             if opens_space:
-                space, scale = hash_byte(key, _CARET), value
+                space, scale = key, value
                 names.spaces[spaces, 0], names.spaces[spaces, 1] = word, stop
                 spaces += 1
                 outcome = ROW if math.isfinite(scale) else _BAD_SCALE
             else:
                 out.keys[entries], out.values[entries] = key, value * scale
                 out.packed.texts[entries] = NOT_PACKED
-                names.entries[entries, 0], names.entries[entries, 1] = word, stop
+                names.entries[entries] = word | stop << _HALF
                 if not math.isfinite(out.values[entries]):
                     outcome = _BAD_VALUE
                 if not rounded and scale == 1:
@@ -217,12 +219,13 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
     most = count_bytes(block.data, b" \t|")  # one of these precedes each entry and each namespace
     out = scanning.buffers(block, most, options.dtype)
     tag_starts, tag_stops = np.zeros((2, block.line_count), np.int64)
-    names = _Names(tag_starts, tag_stops, *np.empty((2, most, 2), np.int32))
+    names = _Names(tag_starts, tag_stops, np.empty(most, np.uint64), np.empty((most, 2), np.int32))
     entries, noted, space_count = _parse(data, out, names, not options.labels_optional)
     spaces = Spans(data, *np.ascontiguousarray(names.spaces[:space_count].T, np.int64))
     scanning.round_long_numbers(data, out, noted)
     lines = scanning.collect(source, block, out, _FAULTS, options)
-    spell = partial(_spell, data, names.entries, spaces)
+    places = names.entries[:entries].view(np.int32).reshape(-1, 2)
+    spell = partial(_spell, data, places, spaces)
     return TermChunk(
         source=source,
         lines=lines.rows + block.first_line,
@@ -232,7 +235,7 @@ def _parse_block(source: str, block: Block, options: ReadOptions) -> TermChunk:
         labels=lines.labels,
         importance=lines.importance,
         tags=Spans(data, tag_starts, tag_stops).take(lines.rows).strings(),
-        in_namespace=partial(_in_namespace, names.entries[:entries], spaces),
+        in_namespace=partial(_in_namespace, places, spaces),
     )
 
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array
+from rosenblatt.core.shuffling import scramble
 from rosenblatt.core.strings import Spans
 
 _WINDOW = 32  # bytes that are compared at once
@@ -70,10 +71,55 @@ def _trailing_zeros(_: Any, bits: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _bit_count(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), emit
+
+
+@jit
+def _count(data: Array, marks: tuple[int, int, int]) -> int:
+    whole, total = len(data) - len(data) % _WINDOW, 0
+    for at in range(0, whole, _WINDOW):
+        total += _bit_count(_marked(data, uint64(at), marks))
+    for byte in data[whole:]:
+        total += (byte == marks[0]) | (byte == marks[1]) | (byte == marks[2])
+    return total
+
+
+def count_bytes(data: bytes, wanted: bytes, stop: int | None = None) -> int:
+    """How many are among the three or fewer `wanted`. Unlike bytes.count, it frees the GIL."""
+    first, second, third = (3 * wanted)[:3]
+    return _count(np.frombuffer(data, np.uint8)[:stop], (first, second, third))
+
+
+@jit(helper=True)
+def wide_reads_end(data: Array, at: Any) -> Any:
+    """Going on from `at`, the first position that is too near an end of the data."""
+    return uint64(len(data)) - MARGIN if at >= MARGIN else at
+
+
 @jit(helper=True)
 def distance_to(data: Array, at: Any, marks: tuple[int, ...]) -> Any:
     """How many bytes from `at` come before one of `marks`; 64 if none is in the window."""
     return _trailing_zeros(_marked(data, at, marks))
+
+
+@jit(helper=True)
+def hash_name(key: Any, data: Array, start: Any, stop: Any) -> Any:
+    """Go on from `key`, eight bytes at a time. This one is safe anywhere in the data."""
+    length = stop - start
+    while stop - start > _EIGHT:
+        key, start = scramble(key ^ _eight_bytes(data, start)), start + _EIGHT
+    text = uint64(0)
+    if start < stop and stop >= _EIGHT:
+        text = _eight_bytes(data, stop - _EIGHT) >> _EIGHT * (_EIGHT - (stop - start))
+    else:
+        for position in range(start, stop):
+            text |= uint64(data[position]) << _EIGHT * (position - start)
+    return scramble(key ^ text) + length
 
 
 @jit(helper=True)

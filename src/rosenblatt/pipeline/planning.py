@@ -1,6 +1,6 @@
 """From a sample of the data, and the user's options, to an encoder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -170,7 +170,7 @@ def better_plan(encoder: Encoder, spread: SpreadSample, options: DataOptions) ->
     return None
 
 
-def describe(columns: Iterable[Column]) -> list[str]:
+def describe(columns: Sequence[Column]) -> list[str]:
     """What was decided, a line for each kind of column."""
     headings = {
         "label": "Label",
@@ -183,4 +183,6 @@ def describe(columns: Iterable[Column]) -> list[str]:
         "ignored": "Ignored",
     }
     by_kind = {kind: [c.name for c in columns if c.kind == kind] for kind in headings}
-    return [f"{headings[kind]}: {listed(names)}" for kind, names in by_kind.items() if names]
+    groups = {headings[kind]: names for kind, names in by_kind.items()}
+    groups["With values far beyond the rest, flagged"] = [c.name for c in columns if c.flags_strays]
+    return [f"{heading}: {listed(names)}" for heading, names in groups.items() if names]
