@@ -1,5 +1,14 @@
-"""`python -m rosenblatt` is the `rosenblatt` command."""
+"""The `rosenblatt` command, which is also `python -m rosenblatt`."""
 
-from rosenblatt.cli.app import main
 
-main()
+def main() -> None:
+    try:
+        from rosenblatt.cli import app
+
+        app.main()
+    except KeyboardInterrupt:  # before the program is ready for it
+        raise SystemExit(130) from None
+
+
+if __name__ == "__main__":
+    main()

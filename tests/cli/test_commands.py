@@ -77,6 +77,7 @@ def test_bad_usage_names_its_option(arguments, culprit):
 def test_every_verb_has_help(cli, verb):
     outcome = cli(*verb.split(), "-h")
     assert (outcome.code, outcome.out.startswith(f"Usage: rosenblatt {verb} ")) == (0, True)
+    assert cli("help", *verb.split()).out == outcome.out
 
 
 def test_help_sorts_options_under_headings_with_their_defaults(cli):

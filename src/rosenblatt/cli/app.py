@@ -48,6 +48,8 @@ def _program(verbs: Sequence[str]) -> click.Group:
 
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit code."""
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     named = [verb for verb in arguments[:1] if verb in VERBS]  # the rest need not be set up
     try:
         program = _program(named or VERBS)
