@@ -41,20 +41,19 @@ def learn_block(
     The scores come from the weights before the block, by one matrix product. The kernel within the
     block carries each update on to the other rows.
     """
-    scores = block.scores
+    scores, visits, importance, switches = block.scores, totals[VISITS], totals[IMPORTANCE], 0
     for step, row in enumerate(order):
-        label, amount, visits = np.int64(labels[step]), amounts[step], totals[VISITS]
-        totals[VISITS] += 1
-        totals[IMPORTANCE] += amount
-        totals[SWITCHES] += label != labels[step - 1]
-        rival = 1 if label == 0 else 0
-        for other in range(len(scores)):
+        label, amount = np.int64(labels[step]), amounts[step]
+        visits, importance = visits + 1, importance + amount
+        switches += label != labels[step - 1]
+        rival = np.int64(label == 0)
+        for other in range(len(scores) if len(scores) > 2 else 0):
             if other != label and scores[other, row] > scores[rival, row]:
                 rival = other
         lead = scores[label, row] - scores[rival, row]
-        wrong = lead < 0 or (lead == 0 and rival < label)
+        wrong = (lead < 0) | ((lead == 0) & (rival < label))
         # The margin grows with the mean importance, so that scaling every row's changes nothing.
-        if wrong or lead < margin * block.selves[row] * totals[IMPORTANCE] / totals[VISITS]:
+        if wrong | (lead < margin * block.selves[row] * importance / visits):
             likeness = block.gram.lines[line_of(block.gram, row)]
             if len(scores) == 2:  # only their difference matters
                 _add(scores[1], 2 * amount * (label - rival), likeness)
@@ -63,8 +62,10 @@ def learn_block(
                 _add(scores[rival], -amount, likeness)
             for unit, change in ((label, amount), (rival, -amount)):
                 block.changes[0, row, unit] += change
-                block.changes[1, row, unit] += change * visits
+                block.changes[1, row, unit] += change * (visits - 1)
             totals[MISTAKES] += wrong
             totals[UPDATES] += 1
             totals[STEPS] += 2 * amount * amount * block.selves[row]
             totals[GROWTH] += 2 * amount * (amount * block.selves[row] + lead)
+    totals[VISITS], totals[IMPORTANCE] = visits, importance
+    totals[SWITCHES] += switches

@@ -78,7 +78,8 @@ class Vectors(NamedTuple):
     def fingerprints(self) -> list[bytes]:
         """The same for a row whenever it comes back."""
         if isinstance(matrix := self.matrix, np.ndarray):
-            contents = list(matrix)
+            as_bytes = f"V{matrix.itemsize * matrix.shape[1]}"
+            contents = np.ascontiguousarray(matrix).view(as_bytes).ravel().tolist()
         else:
             pairs = np.column_stack([matrix.indices, matrix.data])
             contents = np.split(pairs, matrix.indptr[1:])[:-1]
@@ -174,17 +175,14 @@ class Support:
         """Each row's place. New rows are added until there are `limit`; the rest get -1."""
         if self._places is None:
             self._places = {key: place for place, key in enumerate(self.vectors.fingerprints())}
-        places: list[int] = []
-        new: list[int] = []
-        count = len(self)
-        for row, key in enumerate(rows.fingerprints()):
-            if key not in self._places and count + len(new) < limit:
-                self._places[key] = count + len(new)
+        places, keys, count, new = self._places, rows.fingerprints(), len(self), []
+        for row, key in enumerate(keys):
+            if key not in places and count < limit:
+                places[key], count = count, count + 1
                 new.append(row)
-            places.append(self._places.get(key, -1))
         if new:
             self._append(rows.take(np.array(new)))
-        return np.array(places)
+        return np.array([places.get(key, -1) for key in keys])
 
     def _append(self, rows: Vectors) -> None:
         known, squares = len(self), np.concatenate([self.vectors.squares, rows.squares])

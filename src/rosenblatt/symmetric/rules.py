@@ -54,10 +54,10 @@ def _rounded(weights: Array) -> Weights:
 
 
 @jit
-def _overlap_units(bits: Array, histories: Array, first: int, out: Array) -> None:
-    for row in range(len(out)):
-        measure_overlaps(bits, histories[first + row], out[row])
-        out[row, first + row] = 0
+def _overlap_units(bits: Array, histories: Array, first: int, stop: int, out: Array) -> None:
+    for row in range(first, min(stop, len(out))):
+        measure_overlaps(bits, histories[row], out[row])
+        out[row, row] = 0
 
 
 def hebb(patterns: Array) -> Weights:
@@ -67,7 +67,7 @@ def hebb(patterns: Array) -> Weights:
     bits, sums = packed(histories), np.empty((units, units), np.min_scalar_type(-1 - count))
     step = max(1, _PRODUCTS_PER_CALL // patterns.size)
     for first in range(0, units, step):
-        _overlap_units(bits, histories, first, sums[first : first + step])
+        _overlap_units(bits, histories, first, first + step, sums)
     if sums.itemsize > 1:
         sums = sums.astype(np.min_scalar_type(-1 - int(_largest(sums))), copy=False)
     return sums, 1 / units
@@ -88,11 +88,9 @@ def hebb_sums(patterns: Array) -> Array | None:
     count, units = patterns.shape
     if 8 * count > units or count * patterns.size > _PRODUCTS_PER_CALL // 4:
         return None
-    scratch, sums = (
-        (np.empty(count, np.int32), np.empty(count, np.uint32)),
-        np.zeros((count, units), np.int32),
-    )
-    _fill_hebb_sums(patterns, packed(patterns), *scratch, sums)
+    overlaps, queue = np.empty(count, np.int32), np.empty(count, np.uint32)
+    sums = np.zeros((count, units), np.int32)
+    _fill_hebb_sums(patterns, packed(patterns), overlaps, queue, sums)
     return sums
 
 
