@@ -242,6 +242,16 @@ def kernel_sizes():
             report_speed("- predict 2,000", *times)
 
 
+def kernel_samples():
+    """A small fit stops at a pass that depends on the sample."""
+    samples = [make_moons(500, noise=0.3, random_state=seed) for seed in range(1, 21)]
+    models = KernelPerceptron(), SVC()
+    times = np.array([[best_time(partial(m.fit, *one), 15) for m in models] for one in samples])
+    ratios = times[:, 1] / times[:, 0]
+    work = f"RBF, 20 samples of 500 moons ({ratios.min():.1f}x to {ratios.max():.1f}x): SVC"
+    report_speed(work, *times.mean(axis=0), 2)
+
+
 def _table_file(rows):
     path = SCRATCH / f"classes-{rows}.csv"
     if not path.exists():
@@ -277,4 +287,4 @@ def kernel_commands():
 
 if __name__ == "__main__":
     targets = narrow, wide, large, goal_scikit, goal_torch, text, kernel
-    run(*targets, predict, regressor, kernel_sizes, mlp_commands, kernel_commands)
+    run(*targets, predict, regressor, kernel_sizes, kernel_samples, mlp_commands, kernel_commands)

@@ -233,6 +233,17 @@ def other_series():
     compare("Mackey-Glass", mackey_glass(2000), 10, targets=False)
 
 
+def _report_one_pass(path, values, peer_seconds):
+    """`AutoReg` buys far less accuracy, so here is a net that trains only enough to beat it."""
+    model = RecurrentForecaster(horizon=24, season=24, passes=1).fit(values)
+    test = model.backtest_
+    some = slice(None, None, 1 + len(test.origins) // 100)  # each of its forecasts is slow
+    theirs = abs(autoreg_forecasts(values, test.origins[some], 24, 24) - test.actual[some]).mean()
+    ours = best_process(ROSENBLATT, "forecast", path, "--horizon", 24, "--passes", 1, "--quiet")
+    errors = f"error {test.errors['net']:.3g} against {theirs:.3g}"
+    report_speed(f"- with --passes 1 ({errors})", ours[0], peer_seconds, 2)
+
+
 def forecast_commands():
     """Against one linear fit with no backtest, and against a stock LSTM script with our sizes."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
@@ -255,6 +266,8 @@ def forecast_commands():
             shown = (f"{duration(seconds)}, {peak / 1e6:.0f} MB" for seconds, peak in (ours, peer))
             work, ratio = f"forecast, {length:,} hours, 24 ahead: {name}", peer[0] / ours[0]
             report(work, *shown, f"{ratio:.1f}x", "2x", ratio >= 2)
+            if name == "AutoReg":
+                _report_one_pass(path, values, peer[0])
         taken = duration(best_time(partial(model.fit, values), enough=2))
         gain = f"error {errors['net']:.3g}; linear path alone {errors['linear_path']:.3g}"
         report("- fit, in Python", taken, "", gain, "", None)

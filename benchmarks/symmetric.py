@@ -196,14 +196,27 @@ def images():
         report(f"100 Fashion-MNIST images, {rule}", duration(seconds), "", result, "", None)
 
 
+def softmax_update(patterns, cues, beta=20):
+    """One step of a dense memory, as it is usually written, with no check that it has settled."""
+    overlaps = cues @ patterns.T
+    # The floor spares it subnormal numbers, which are slow.
+    shares = np.exp(np.maximum(-60, beta * (overlaps - overlaps.max(axis=1, keepdims=True))))
+    return np.sign(shares @ patterns)
+
+
+def nearest_pattern(patterns, cues):
+    return patterns[(cues @ patterns.T).argmax(axis=1)]
+
+
 def dense():
-    """The peer finds the nearest pattern by a float32 matrix product, in one line of NumPy."""
     for count, units in (80, 1024), (1000, 784), (10_240, 1024), (50_000, 160):
         patterns = random_patterns(count, units).astype(np.float32)
         cues = with_noise(patterns[np.arange(500) % count], 0.15).astype(np.float32)
         ours = best_time(partial(Hopfield("dense").fit(patterns).recall, cues), 50, 0.5)
-        peer = best_time(lambda p=patterns, c=cues: p[(c @ p.T).argmax(axis=1)], 50, 0.5)
-        report_speed(f"Dense recall, a cue of 500, {count:,} x {units:,}", ours / 500, peer / 500)
+        for peer in (softmax_update, nearest_pattern):
+            work = f"Dense recall, a cue of 500, {count:,} x {units:,}: {peer.__name__}"
+            theirs = best_time(partial(peer, patterns, cues), 50, 0.5)
+            report_speed(work, ours / 500, theirs / 500)
 
 
 def command_line():
