@@ -36,7 +36,7 @@ def values_of(rows: Rows) -> Array:
 def read_only(array: Array) -> Array:
     """A view that cannot be written. Numba would compile again for one that can."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

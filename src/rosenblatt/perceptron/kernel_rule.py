@@ -46,7 +46,7 @@ def learn_block(
         label, amount = np.int64(labels[step]), amounts[step]
         visits, importance = visits + 1, importance + amount
         switches += label != labels[step - 1]
-        rival = np.int64(label == 0)
+        rival = int(label == 0)
         for other in range(len(scores) if len(scores) > 2 else 0):
             if other != label and scores[other, row] > scores[rival, row]:
                 rival = other
