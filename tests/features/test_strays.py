@@ -90,6 +90,15 @@ def test_a_code_that_decides_the_class_is_still_learned(cli, name):
     assert accuracy(cli, name, (X, timed_out), (X, timed_out)) == 1
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.svm"])
+def test_a_model_of_clean_data_is_a_plane_however_far_out(cli, name):
+    write(name, *plane(200, 0))
+    cli("train", name, "-o", "model")
+    points = np.pad([[0, 0], [1, -2], [1e4, -2e4]], ((0, 0), (int(name == "rows.svm"), 0)))
+    origin, near, far = load("model").decision_function(points)
+    assert far - origin == pytest.approx(1e4 * (near - origin), rel=1e-4)
+
+
 def test_the_flag_is_named_and_the_textbook_rule_has_none(cli):
     X, y = plane(200, 0)
     X[3, 1] = -9999
@@ -98,5 +107,4 @@ def test_the_flag_is_named_and_the_textbook_rule_has_none(cli):
     assert "far beyond the rest, flagged: b" in outcome.out + outcome.err
     assert load("model").encoder.names().to_pylist() == ["a", "b", "b is far out"]
     cli("train", "rows.csv", "-o", "model", "--classic")
-    origin, near, far = load("model").decision_function([[0, 0], [1, 0], [1e6, 0]])
-    assert far - origin == pytest.approx(1e6 * (near - origin))
+    assert load("model").encoder.names().to_pylist() == ["a", "b"]

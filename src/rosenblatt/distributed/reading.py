@@ -135,13 +135,14 @@ def contents_of(encoded: Encoded) -> Contents:
 
 
 def shard_of(
-    encoded: Encoded, columns: Array, scales: FeatureScales, classes: Array, seed: int
+    encoded: Encoded, columns: Array, scales: FeatureScales | None, classes: Array, seed: int
 ) -> Narrowed:
     """`columns` and `classes` have the model's number for each of the part's own."""
     assert encoded.batch
     batch = replace(encoded.batch, labels=classes[encoded.batch.labels])
     shard = narrowed(Shard(Window(batch, hold_out(batch.labels, seed))), columns)
     rows = shard.window.batch.rows
-    if not isinstance(rows, Csr):
+    if scales is None or not isinstance(rows, Csr):
         return shard
-    return replace(shard, window=shard.window.with_rows(scales.among(shard.columns).applied(rows)))
+    scaled = scales.among(shard.columns).applied(rows, to_learn=True)
+    return replace(shard, window=shard.window.with_rows(scaled))

@@ -171,7 +171,8 @@ def read_shards(
     labels, pieces = merger.labels, merger.pieces
     labels.sort()
     notes = merger.remarks.sentences() + labels.check()
-    scales = published(client, merger.encoder.scales)
+    encoder = merger.encoder
+    scales = published(client, encoder.scales) if encoder.recipe.scales_terms else None
     shards = []
     counts, totals = np.zeros((len(pieces), len(labels)), np.int64), np.zeros(len(labels))
     for at, piece in enumerate(pieces):

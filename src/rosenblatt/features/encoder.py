@@ -4,7 +4,6 @@
 and runs in file order so that the numbering does not depend on timing.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -23,7 +22,6 @@ from rosenblatt.features.expansion import Expansion
 from rosenblatt.features.matching import match_columns
 from rosenblatt.features.numeric_block import numeric_block, numeric_names
 from rosenblatt.features.scaling import FeatureScales
-from rosenblatt.features.strays import CAP
 from rosenblatt.features.text import text_terms
 from rosenblatt.features.vocabulary import Vocabulary
 from rosenblatt.files.chunks import Chunk, TableChunk, TermChunk
@@ -43,11 +41,11 @@ class Recipe:
     word_counts: bool = False
     dtype: str = "float32"
     hand_made: dict[str, Any] | None = None  # what `Expansion` makes of the other features
-    capped: bool = True  # whether svmlight and VW values far beyond their scales are capped
-    bytewise_keys: bool = False  # whether VW names are hashed as a table's are
+    bytewise_keys: bool = False  # whether VW names are hashed as before model format 3
 
-
-_BEFORE_FORMAT_3 = {"capped": False, "bytewise_keys": True}
+    @property
+    def scales_terms(self) -> bool:
+        return self.scaled and self.input != "table"
 
 
 class Prepared(NamedTuple):
@@ -95,8 +93,7 @@ class Encoder:
         self.vocabulary = Vocabulary(recipe.bits, named)
         self._numeric = [column for column in columns if column.kind in NUMERIC]
         self.numeric_names = self._inputs = numeric_names(self._numeric)
-        is_capped = recipe.capped and recipe.scaled and recipe.input != "table"
-        self.scales = FeatureScales(np.ones(1, recipe.dtype), CAP if is_capped else math.inf)
+        self.scales = FeatureScales(np.ones(1, recipe.dtype))
         self._expansion = None
         if recipe.hand_made is not None:
             self._expansion = Expansion(recipe.hand_made, self._inputs, columns, recipe.crosses)
@@ -167,10 +164,10 @@ class Encoder:
         known = len(self.vocabulary)
         parts = [(self.vocabulary.rows(part, grow), numbers.shape[1]) for part in terms]
         rows = side_by_side([(sparse_from_dense(numbers), 0), *parts] if numbers.size else parts)
-        if self.recipe.input != "table" and self.recipe.scaled:
+        if self.recipe.scales_terms:
             if len(self.vocabulary) > known:
                 self.scales.learn(rows, known, len(self.vocabulary))
-            rows = self.scales.applied(rows, watch=grow)
+            rows = self.scales.applied(rows, to_learn=grow, watch=grow)
         return frozen(rows)
 
     def standardisation(self, feature: int) -> tuple[float, float]:
@@ -188,7 +185,7 @@ class Encoder:
 
     @classmethod
     def from_state(cls, values: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        recipe = Recipe(**_BEFORE_FORMAT_3 | values["recipe"])
+        recipe = Recipe(**{"bytewise_keys": True} | values["recipe"])
         encoder = cls(recipe, [Column(**one) for one in values["columns"]])
         if encoder.recipe.dtype not in ("float32", "float64"):
             raise InputError("its numbers are neither float32 nor float64")
@@ -196,7 +193,7 @@ class Encoder:
         scales = arrays["scales"].astype(encoder.recipe.dtype).ravel()
         if not len(scales):
             raise InputError("it has no scale for its features")
-        encoder.scales.known = scales
+        encoder.scales = FeatureScales(scales)
         return encoder
 
 

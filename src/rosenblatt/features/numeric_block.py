@@ -40,11 +40,14 @@ def numeric_names(columns: Sequence[Column]) -> list[str]:
     ]
 
 
-def _standardised(columns: Sequence[Column], values: Array) -> tuple[Array, list[Array]]:
+def _standardised(
+    columns: Sequence[Column], values: Array, to_learn: bool
+) -> tuple[Array, list[Array]]:
     """Also the flags of strays, which are moved to the edge of the ordinary values."""
     figures = [(column.centre, column.scale, column.reach or FARTHEST / CAP) for column in columns]
     centres, scales, reaches = np.array(figures).T[..., np.newaxis]
-    values = ((values - centres) / scales).clip(-CAP * reaches, CAP * reaches)
+    caps = CAP * reaches if to_learn else FARTHEST
+    values = ((values - centres) / scales).clip(-caps, caps)
     flags = []
     for column, own, reach in zip(columns, values, reaches, strict=True):
         if column.flags_strays:
@@ -67,7 +70,7 @@ def numeric_block(
         values = _group(group, [cells[column.name] for column in group], chunk)
         missing = np.isnan(values)
         if scaled:
-            values, found = _standardised(group, values)
+            values, found = _standardised(group, values, to_learn=not chunk.for_model)
             strays += found
         block = features[start : start + len(group)]
         block[:] = values

@@ -1,6 +1,5 @@
 """Scales for the features of svmlight and Vowpal Wabbit rows, set when each first appears."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +7,8 @@ from numba import uint64
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
-from rosenblatt.core.rows import Array, Csr, frozen
-from rosenblatt.features.strays import FEWEST_VALUES, GAP, ordinary_bounds
+from rosenblatt.core.rows import Array, Csr, frozen, read_only
+from rosenblatt.features.strays import CAP, FEWEST_VALUES, GAP, ordinary_bounds
 
 _ENTRIES_AHEAD = np.uint64(96)
 _WIDE = 1000  # features
@@ -19,16 +18,26 @@ _SAMPLE = 300_000  # values, as in a chunk; counts from more are scaled down to 
 
 
 @jit
-def _divide(rows: Csr, scales: Array, cap: float, out: Array) -> float:
-    """Return the sum of the squares of the results that are far beyond 1, before their cap."""
+def _divide(rows: Csr, scales: Array, out: Array) -> float:
+    """Return the sum of the squares of the results that are far beyond 1."""
     last, last_entry, squares = np.uint32(len(scales) - 1), uint64(len(out) - 1), 0.0
     for entry in range(uint64(len(out))):
         prefetch(scales, min(rows.columns[min(entry + _ENTRIES_AHEAD, last_entry)], last))
         out[entry] = value = rows.values[entry] / scales[min(rows.columns[entry], last)]
         if abs(value) > np.float32(_FAR_BEYOND):
             squares += np.float64(value) ** 2
-            out[entry] = max(-cap, min(cap, value))
     return squares
+
+
+@jit
+def _shrink(starts: Array, values: Array, cap: float) -> None:
+    """Shorten each row that has a value beyond `cap`. It keeps its direction."""
+    for row in range(len(starts) - 1):
+        own, peak = values[starts[row] : starts[row + 1]], cap
+        for entry in range(len(own)):
+            peak = max(peak, abs(own[entry]))
+        for entry in range(len(own) if peak > cap else 0):
+            own[entry] *= cap / peak
 
 
 @jit
@@ -64,7 +73,6 @@ class FeatureScales:
     """
 
     known: Array  # the last serves all later features, which keeps this small enough for the cache
-    farthest: float = math.inf  # times its peak; a value beyond is read as that
     _outgrown: dict[int, float] = field(default_factory=dict)  # features, and their later peaks
 
     def of(self, feature: int) -> float:
@@ -74,8 +82,7 @@ class FeatureScales:
         """For rows that number these columns from 0."""
         if len(self.known) == 1:
             return self
-        known = np.append(self.known.take(columns, mode="clip"), self.known[-1])
-        return FeatureScales(known, self.farthest)
+        return FeatureScales(np.append(self.known.take(columns, mode="clip"), self.known[-1]))
 
     def _extend(self, count: int) -> None:
         if count >= len(self.known):
@@ -99,14 +106,19 @@ class FeatureScales:
         uses, peaks = uses_and_peaks(rows, first_new, count)
         self.fix(first_new, peaks, None if first_new else uses)
 
-    def applied(self, rows: Csr, watch: bool = False) -> Csr:
-        """With `watch`, note the features that swamp these rows, for `revise`."""
-        if len(self.known) == 1 and self.known[0] == 1 and self.farthest == math.inf:
+    def applied(self, rows: Csr, to_learn: bool, watch: bool = False) -> Csr:
+        """Rows `to_learn` from are shrunk if they hold a stray, which would wreck the weights.
+
+        With `watch`, note the features that swamp these rows, for `revise`.
+        """
+        if len(self.known) == 1 and self.known[0] == 1 and not to_learn:
             return rows
-        values = np.empty_like(rows.values)
-        squares = _divide(frozen(rows), self.known, self.farthest / float(self.known[-1]), values)
+        values, cap = np.empty_like(rows.values), CAP / float(self.known[-1])
+        squares = _divide(frozen(rows), self.known, values)
         if watch and squares > _SWAMPED * len(values):
             self._note_outgrown(rows, values)
+        if to_learn and squares > cap**2:
+            _shrink(read_only(rows.starts), values, cap)
         return rows._replace(values=values)
 
     def _note_outgrown(self, rows: Csr, scaled: Array) -> None:

@@ -13,7 +13,7 @@ from rosenblatt.core.jit import jit
 from rosenblatt.core.rows import Array, read_only
 
 GAP = 8
-CAP = 10.0  # times the farthest ordinary value in training; any farther is read as that
+CAP = 10.0  # times the farthest ordinary value; a learner is shown none farther
 FEWEST_VALUES = 20  # among fewer, gaps come by chance
 _DEPTHS, _EMPTY_DEPTHS = 64, int(math.log2(GAP))
 _SAME = 0.96  # of the peak, so that the codes 97, 98 and 99 count as one value

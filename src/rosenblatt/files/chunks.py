@@ -85,7 +85,7 @@ class TableChunk(_Chunk):
     columns: dict[str, Any]  # Arrow arrays
     has_header: bool = True
     text_columns: tuple[str, ...] = ()  # those that the format itself says are free text
-    for_model: bool = False  # whether a trained model reads it, so its layout may be another
+    for_model: bool = False  # whether it is to be predicted, so its layout may be another
     ragged: bool = False  # whether a column may be left out where it has no values
     day_first: bool | None = None  # settles "03/04/2024", if the user said
     decimal: str | None = "."  # None leaves "1,234" in doubt, and "?" leaves "1.234" in doubt too
