@@ -19,6 +19,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 UNDECIDED = 3  # the exit code
 
+_WIDEST = 60  # a longer cell sticks out, and does not pad the other rows
+
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
@@ -33,7 +35,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
     from rich.cells import cell_len
 
     cells = [[" ".join(printable(cell).split()) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
 
     def padded(at: int, cell: str) -> str:
         space = " " * (widths[at] - cell_len(cell))

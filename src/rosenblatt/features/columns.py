@@ -30,7 +30,12 @@ class Column:
     flags_missing: bool = False  # whether a second feature says that the value is missing
     day_first: bool | None = None
     reach: float | None = None  # of its ordinary values, in scales from the centre
-    flags_strays: bool = False  # whether a further feature says that the value is far beyond them
+    flags_high: bool = False  # whether a further feature says that the value is far above them
+    flags_low: bool = False
+
+    @property
+    def stray_sides(self) -> list[int]:
+        return [1] * self.flags_high + [-1] * self.flags_low
 
     def numbers(self, cells: Any, chunk: TableChunk) -> Numbers:
         with located(chunk, self.name):

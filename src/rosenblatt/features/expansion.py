@@ -56,8 +56,11 @@ def with_one_scale(columns: Sequence[Column], numbers: Array) -> list[Column]:
     """Pixels that trade places must share their scale, or a move would change the features."""
     size = float(abs(numbers).max(initial=0)) or 1.0  # squares of huge values would overflow
     centre, spread = float((numbers / size).mean()) * size, float((numbers / size).std()) * size
-    shared: Any = {"centre": centre, "scale": spread or size, "reach": None, "flags_strays": False}
-    return [replace(column, **shared) if column.kind == "number" else column for column in columns]
+    scale = spread or size
+    return [
+        Column(one.name, one.kind, centre, scale) if one.kind == "number" else one
+        for one in columns
+    ]
 
 
 class Expansion:

@@ -222,7 +222,7 @@ def misjudged(early: Column, overall: Column) -> bool:
     return (
         early.kind != overall.kind
         or overall.flags_missing > early.flags_missing
-        or overall.flags_strays > early.flags_strays
+        or not set(overall.stray_sides) <= set(early.stray_sides)
         or abs(overall.centre - early.centre) > 2 * early.scale
         or not 1 / 4 < overall.scale / early.scale < 4
     )

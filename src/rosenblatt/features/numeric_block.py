@@ -12,6 +12,8 @@ from rosenblatt.features.strays import CAP
 from rosenblatt.files.chunks import TableChunk
 
 FARTHEST = 1e12  # standard deviations; beyond it a float32 square would overflow
+USED = "used as they are"
+_SIDES = {1: "high", -1: "low"}
 _INTO_THE_GAP = 3  # times the reach of the ordinary values
 
 
@@ -36,23 +38,27 @@ def numeric_names(columns: Sequence[Column]) -> list[str]:
     return [
         *(column.name for column in columns),
         *(f"{column.name} is missing" for column in columns if column.flags_missing),
-        *(f"{column.name} is far out" for column in columns if column.flags_strays),
+        *(f"{one.name} is far too {_SIDES[side]}" for one in columns for side in one.stray_sides),
     ]
 
 
 def _standardised(
-    columns: Sequence[Column], values: Array, to_learn: bool
+    columns: Sequence[Column], values: Array, chunk: TableChunk
 ) -> tuple[Array, list[Array]]:
     """Also the flags of strays, which are moved to the edge of the ordinary values."""
     figures = [(column.centre, column.scale, column.reach or FARTHEST / CAP) for column in columns]
     centres, scales, reaches = np.array(figures).T[..., np.newaxis]
-    caps = CAP * reaches if to_learn else FARTHEST
-    values = ((values - centres) / scales).clip(-caps, caps)
-    flags = []
-    for column, own, reach in zip(columns, values, reaches, strict=True):
-        if column.flags_strays:
-            flags.append(is_stray := abs(own) > _INTO_THE_GAP * reach)
-            own[is_stray] = np.copysign(reach, own[is_stray])
+    values, flags = (values - centres) / scales, []
+    for at, column in enumerate(columns):
+        for side in column.stray_sides:
+            flags.append(side * values[at] > _INTO_THE_GAP * reaches[at])
+            values[at, flags[-1]] = side * reaches[at]
+    is_far = abs(values) > CAP * reaches
+    for at in np.flatnonzero(is_far.any(axis=1)).tolist():
+        what = f"Values of {columns[at].name} far beyond the usual ones"
+        chunk.remark(what, is_far[at], outcome=USED if chunk.for_model else "capped")
+        cap = FARTHEST if chunk.for_model else CAP * reaches[at]
+        values[at] = values[at].clip(-cap, cap)
     return values, flags
 
 
@@ -62,7 +68,7 @@ def numeric_block(
     """The features that `numeric_names` lists, with 0 for a missing value."""
     flagged = np.array([column.flags_missing for column in columns], bool)
     strays: list[Array] = []
-    count = len(columns) + flagged.sum() + sum(column.flags_strays for column in columns)
+    count = len(columns) + flagged.sum() + sum(len(column.stray_sides) for column in columns)
     features = np.empty((count, len(chunk)), dtype)
     size, flag = max(1, CELLS_AT_ONCE // max(1, len(chunk))), len(columns)
     for start in range(0, len(columns), size):
@@ -70,7 +76,7 @@ def numeric_block(
         values = _group(group, [cells[column.name] for column in group], chunk)
         missing = np.isnan(values)
         if scaled:
-            values, found = _standardised(group, values, to_learn=not chunk.for_model)
+            values, found = _standardised(group, values, chunk)
             strays += found
         block = features[start : start + len(group)]
         block[:] = values

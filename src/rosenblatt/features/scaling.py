@@ -8,7 +8,7 @@ from numba import uint64
 from rosenblatt.core.jit import jit
 from rosenblatt.core.machine import prefetch
 from rosenblatt.core.rows import Array, Csr, frozen, read_only
-from rosenblatt.features.strays import CAP, FEWEST_VALUES, GAP, ordinary_bounds
+from rosenblatt.features.strays import CAP, FEWEST_VALUES, GAP, census
 
 _ENTRIES_AHEAD = np.uint64(96)
 _WIDE = 1000  # features
@@ -30,14 +30,17 @@ def _divide(rows: Csr, scales: Array, out: Array) -> float:
 
 
 @jit
-def _shrink(starts: Array, values: Array, cap: float) -> None:
-    """Shorten each row that has a value beyond `cap`. It keeps its direction."""
+def _shrink(starts: Array, values: Array, cap: float) -> int:
+    """Shorten each row that has a value beyond `cap`, in its own direction. Return how many."""
+    count = 0
     for row in range(len(starts) - 1):
         own, peak = values[starts[row] : starts[row + 1]], cap
         for entry in range(len(own)):
             peak = max(peak, abs(own[entry]))
         for entry in range(len(own) if peak > cap else 0):
             own[entry] *= cap / peak
+        count += peak > cap
+    return count
 
 
 @jit
@@ -53,13 +56,14 @@ def _survey(rows: Csr, first: int, uses: Array, peaks: Array) -> None:
 def uses_and_peaks(rows: Csr, first: int, count: int) -> tuple[Array, Array]:
     """For the columns from `first` up to `count`: their entries, and their largest size or 1.
 
-    Strays do not count towards the size.
+    Strays and the end of a long tail do not count towards the size.
     """
     uses, peaks = np.zeros(count - first, np.int64), np.ones(count - first, rows.values.dtype)
     _survey(frozen(rows), first, uses, peaks)
     if (suspects := (peaks > GAP) & (uses >= FEWEST_VALUES)).any():
         among_all = np.pad(suspects, (first, 0))
-        peaks[suspects] = ordinary_bounds(rows.columns, rows.values, among_all, peaks[suspects], 1)
+        found = census(rows.columns, rows.values, rows.values, among_all, peaks[suspects], least=1)
+        peaks[suspects] = np.minimum(found.before_strays(), found.before_tail())
     return uses, peaks
 
 
@@ -73,6 +77,7 @@ class FeatureScales:
     """
 
     known: Array  # the last serves all later features, which keeps this small enough for the cache
+    shrunk: int = 0  # rows
     _outgrown: dict[int, float] = field(default_factory=dict)  # features, and their later peaks
 
     def of(self, feature: int) -> float:
@@ -118,7 +123,7 @@ class FeatureScales:
         if watch and squares > _SWAMPED * len(values):
             self._note_outgrown(rows, values)
         if to_learn and squares > cap**2:
-            _shrink(read_only(rows.starts), values, cap)
+            self.shrunk += _shrink(read_only(rows.starts), values, cap)
         return rows._replace(values=values)
 
     def _note_outgrown(self, rows: Csr, scaled: Array) -> None:
@@ -136,5 +141,6 @@ class FeatureScales:
     def revise(self) -> bool:
         """Scale the features that were noted by their later peaks. Say whether there were any."""
         outgrown, self._outgrown = self._outgrown, {}
+        self.shrunk *= not outgrown  # the rows will be read again
         self.known[list(outgrown)] = list(outgrown.values())
         return bool(outgrown)

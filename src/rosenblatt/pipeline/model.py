@@ -19,6 +19,7 @@ from rosenblatt.features.array_encoder import ArrayEncoder
 from rosenblatt.features.columns import FEATURES
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import Labels, spelled
+from rosenblatt.features.numeric_block import USED
 from rosenblatt.files.chunks import Chunk, ReadOptions, Remarks, TableChunk, TermChunk
 from rosenblatt.files.model_file import Saved, read_model, write_model
 from rosenblatt.files.typed import frame_chunk
@@ -97,8 +98,8 @@ class Model:
         before = len(chunk.remarks)
         seen = replace(chunk, for_model=True) if isinstance(chunk, TableChunk) else chunk
         prepared = self.encoder.prepare(seen)
-        for what, times, where, _ in chunk.remarks[before:]:
-            if times > len(chunk) / 2:
+        for what, times, where, outcome in chunk.remarks[before:]:
+            if times > len(chunk) / 2 and outcome != USED:
                 raise InputError(
                     f"{what}: {times:,} of {len(chunk):,} ({where}). "
                     "Check that the columns are those that the model was trained on."

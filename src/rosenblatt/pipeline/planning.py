@@ -184,5 +184,5 @@ def describe(columns: Sequence[Column]) -> list[str]:
     }
     by_kind = {kind: [c.name for c in columns if c.kind == kind] for kind in headings}
     groups = {headings[kind]: names for kind, names in by_kind.items()}
-    groups["With values far beyond the rest, flagged"] = [c.name for c in columns if c.flags_strays]
+    groups["With values far beyond the rest, flagged"] = [c.name for c in columns if c.stray_sides]
     return [f"{heading}: {listed(names)}" for heading, names in groups.items() if names]

@@ -176,6 +176,8 @@ def train(
                     examples, single_pass = again, single_pass and not again.encoder.centred_count
                     continue
                 notes = examples.remarks.sentences() + examples.labels.check()
+                if shrunk := examples.encoder.scales.shrunk:
+                    notes.append(f"Rows with a value far beyond the rest, shrunk: {shrunk:,}.")
                 model = trainer.model()
                 if trainer.set_aside:
                     confusion = trainer.finish_single_pass(model, trainer.set_aside)
