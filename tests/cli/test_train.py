@@ -226,6 +226,25 @@ def test_ctrl_c_exits_with_130_and_keeps_the_older_model(people):
     assert load("model.checkpoint").learner.visits > 0
 
 
+@pytest.mark.parametrize("start", ["import greedy", "exec(open('greedy.py').read())"])
+def test_a_library_cannot_swallow_ctrl_c(tmp_path, start):
+    (tmp_path / "greedy.py").write_text(
+        "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept BaseException: pass"
+    )
+    script = f"""if True:
+        import signal, sys, time
+        from rosenblatt.cli import signals
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signals.listen()
+        try:
+            {start}
+            for _ in range(500): time.sleep(0.01)
+        except KeyboardInterrupt as stop:
+            sys.exit(signals.exit_code(stop))
+    """
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 130
+
+
 @pytest.mark.parametrize(
     ("train", "test", "options", "least"),
     [

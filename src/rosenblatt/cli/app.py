@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,6 +12,7 @@ import click
 from rosenblatt import __version__
 from rosenblatt.cli.commands import group_of
 from rosenblatt.cli.console import warn
+from rosenblatt.cli.signals import exit_code, listen
 from rosenblatt.core.errors import InputError
 
 VERBS = (
@@ -29,14 +29,6 @@ VERBS = (
     "memory",
 )
 _SUMMARY = "Can a linear threshold unit learn this data? Train one, or prove that none can."
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM acts as Ctrl-C does, so that half-written files go and checkpoints are kept."""
-
-
-def _terminate(*_: object) -> None:
-    raise _Terminated
 
 
 def _program(verbs: Sequence[str]) -> click.Group:
@@ -64,7 +56,7 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as error:
         error.show()
     except KeyboardInterrupt as stop:
-        return 143 if isinstance(stop, _Terminated) else 130
+        return exit_code(stop)
     except BrokenPipeError:
         return 141
     except (InputError, ModuleNotFoundError) as error:
@@ -97,7 +89,7 @@ def main() -> None:
     # mallopt(3)). Otherwise each block of a file is faulted in afresh, at a tenth of the run time.
     bytes(31 << 20)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, _terminate)
+    listen()
     atexit.register(_leave, codes := list[int]())  # the first to be registered is the last to run
     codes.append(run(sys.argv[1:]))
     sys.exit(codes[0])
