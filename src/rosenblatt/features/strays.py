@@ -64,6 +64,15 @@ class Census(NamedTuple):
         return self._below((every <= _FEW_SHARE * every[:, -1:]).sum(axis=1) - 1)
 
 
+@jit(helper=True)
+def _is_among(value: float, rising: Array) -> bool:
+    low, high = 0, len(rising) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rising[middle] < value else (low, middle)
+    return bool(rising[low] == value)
+
+
 @jit
 def _count(
     owners: Array,
@@ -79,7 +88,7 @@ def _count(
         if place >= 0 and size > 0:
             depth = int(min(_DEPTHS - 1, math.log2(out.peaks[place] / size)))
             value = abs(np.trunc(values[entry]))
-            is_code = value >= _FILL_VALUE or codes[np.searchsorted(codes, value)] == value
+            is_code = value >= _FILL_VALUE or _is_among(value, codes)
             out.counts[int(is_code), place, depth] += 1
 
 
@@ -98,7 +107,7 @@ def census(
     0 do not count.
     """
     places = np.where(suspects, np.cumsum(suspects) - 1, -1)
-    codes = np.sort(abs(np.concatenate([*_CODES[kind], [np.inf]]))).astype(values.dtype)
+    codes = np.sort(abs(np.concatenate(_CODES[kind]))).astype(values.dtype)
     out = Census(peaks.astype(float), np.zeros((2, len(peaks), _DEPTHS), np.int32))
     _count(read_only(owners), read_only(sizes), read_only(values), places, codes, float(least), out)
     return out
