@@ -13,7 +13,7 @@ test: .venv/ready
 
 # One script with `make bench ONLY=perceptron`; see docs/benchmarks.md.
 ONLY ?= perceptron files survey separability hand_made networks recurrent symmetric report cluster
-bench: .venv/ready
+bench: .venv/ready .venv-vw/ready
 	.venv/bin/pip install -q -r benchmarks/requirements.txt
 	for name in $(ONLY); do .venv/bin/python benchmarks/$$name.py || exit; done
 
@@ -21,6 +21,10 @@ bench: .venv/ready
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/pip install -q -c requirements-dev.txt -e '.[plot]'
 	touch $@
+
+# A peer with no build for Python 3.15. Where there is no 3.14 either, its cases are skipped.
+.venv-vw/ready:
+	-python3.14 -m venv .venv-vw && .venv-vw/bin/pip install -q vowpalwabbit==9.11.9 && touch $@
 
 .venv/ready: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv

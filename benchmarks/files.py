@@ -20,6 +20,7 @@ from harness import (
     report,
     report_speed,
     run,
+    vowpal_wabbit,
 )
 
 MODEL, OUT = SCRATCH / "model", SCRATCH / "predictions"
@@ -42,6 +43,7 @@ def in_turn(work, our_command, peer_command, must):
 
 
 def compare(work, peer, data, passes, must, peer_data=None, predict=True):
+    program = vowpal_wabbit() if peer == "vw" else PEER
     train, test = data
     peer_train, peer_test = peer_data or data
     ours("train", test, "-o", MODEL, "--passes", 1)  # compiles
@@ -50,18 +52,18 @@ def compare(work, peer, data, passes, must, peer_data=None, predict=True):
         process("cat", path)  # into the page cache
     peer_model, title = SCRATCH / f"{peer}.model", f"{work}, {passes} pass{'es' * (passes > 1)}"
     our_work = ("train", train, "-o", MODEL, "--passes", passes)
-    peer_work = (*PEER, peer, "train", peer_train, peer_model, passes)
+    peer_work = (*program, peer, "train", peer_train, peer_model, passes)
     if passes == 1:
         in_turn(title, (ROSENBLATT, *our_work, "--quiet"), peer_work, must)
     else:
         report_speed(f"{title}, {peer}", ours(*our_work)[0], peer_seconds(*peer_work), must)
-    process(*PEER, peer, "predict", peer_test, peer_model, OUT)
+    process(*program, peer, "predict", peer_test, peer_model, OUT)
     labels = synthetic.labels_of(test)
     mine, theirs = our_accuracy(test), np.mean(np.array(OUT.read_text().split()) == labels)
     target = ("no worse", mine >= theirs) if peer == "vw" else ("", None)
     report("- test accuracy", f"{mine:.4f}", f"{theirs:.4f}", "", *target)
     if predict:
-        peer_time = peer_seconds(*PEER, peer, "predict", peer_train, peer_model, OUT)
+        peer_time = peer_seconds(*program, peer, "predict", peer_train, peer_model, OUT)
         report_speed("- predict", ours("predict", MODEL, train, "-o", OUT)[0], peer_time, 2)
 
 

@@ -22,6 +22,14 @@ class Missing(Exception):
     """A case cannot run here, because its data or its peer is absent."""
 
 
+def vowpal_wabbit():
+    """`PEER`, in the environment that the Makefile builds for Vowpal Wabbit."""
+    home = Path(__file__).parents[1] / ".venv-vw"
+    if not (home / "ready").exists():
+        raise Missing("run make .venv-vw/ready, which needs Python 3.14")
+    return home / "bin" / "python", PEER[1]
+
+
 def real_data(name):
     path = Path(os.environ.get("ROSENBLATT_DATA", "")) / name
     if not path.exists():

@@ -155,7 +155,11 @@ def saving():
     for columns in (20_000, 200_000):
         ours, peer = (model.fit(*labelled(200, columns, 20)) for model in rivals())
         weights = ours.coef_.tobytes()
-        saves.append(in_python(*map(partial, (ours.save, pickled, write), (path, peer, weights))))
+        saves.append(
+            in_python(
+                *map(partial, (ours.save, pickled, write), (path, peer, weights), strict=True)
+            )
+        )
         pickled(peer)
         loads.append(in_python(partial(load, path), unpickled, path.read_bytes))
     row("save, 3 MB of weights, against pickle", saves, "writing them")

@@ -1,8 +1,10 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rosenblatt
@@ -65,5 +67,24 @@ def test_the_command_line_loads_only_what_it_needs(tmp_path, commands, unwanted)
     assert not unwanted & set(loaded.splitlines()[-1].split())
 
 
-def test_every_public_name_loads():
-    assert all(callable(getattr(rosenblatt, name)) for name in rosenblatt.__all__)
+def test_compiled_loops_call_no_array_functions():
+    """Loading a cached loop that calls one imports Numba's compiler and SciPy's BLAS: 0.2 s."""
+    called = {
+        call.func.attr
+        for path in ROOT.rglob("*.py")
+        for loop in ast.walk(ast.parse(path.read_text()))
+        if any(ast.unparse(mark).startswith("jit") for mark in getattr(loop, "decorator_list", []))
+        for call in ast.walk(loop)
+        if isinstance(call, ast.Call) and re.fullmatch(r"np\.\w+", ast.unparse(call.func))
+    }
+    assert "float32" in called
+    assert not {name for name in called if not isinstance(getattr(np, name), np.ufunc | type)}
+
+
+def test_every_public_name_loads_without_the_extras():
+    script = (
+        "import sys; sys.modules.update(torch=None, matplotlib=None, PIL=None, distributed=None)\n"
+        "import rosenblatt; from rosenblatt import *\n"
+        "assert all(callable(globals()[name]) for name in rosenblatt.__all__)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

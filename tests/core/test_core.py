@@ -102,7 +102,7 @@ def test_rows_are_stacked_whatever_room_was_expected(room, counts):
     dense = list(map(frozen, dense))
     assert np.array_equal(concatenate_rows(iter(dense), room), np.concatenate(dense))
     stacked = concatenate_rows(map(sparse_from_dense, dense), room)
-    assert all(map(np.array_equal, stacked, sparse_from_dense(np.concatenate(dense))))
+    assert all(map(np.array_equal, stacked, sparse_from_dense(np.concatenate(dense)), strict=True))
 
 
 def test_room_is_counted_in_values_even_after_an_empty_part():

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Timer
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from click.exceptions import Exit
 
@@ -16,11 +16,18 @@ from rosenblatt.cli.outputs import check_output
 from rosenblatt.cli.proof_reading import ProofReading
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.wording import listed
-
-if TYPE_CHECKING:
-    from rosenblatt.features.maps import FeatureMap
-    from rosenblatt.pipeline.exact import ExactData
-    from rosenblatt.proofs.certificate import Proved
+lazy from rosenblatt.cli.proof_facts import facts_of
+lazy from rosenblatt.cli.proof_features import (
+    feature_facts,
+    feature_lines,
+    order_facts,
+    order_lines,
+)
+lazy from rosenblatt.cli.proof_text import proof_lines
+lazy from rosenblatt.features.maps import FeatureMap
+lazy from rosenblatt.pipeline.exact import ExactData
+lazy from rosenblatt.proofs import check_separability, detect_separation, find_order
+lazy from rosenblatt.proofs.certificate import Proved
 
 _Answer = tuple["Proved", Iterator[str], Callable[[], dict[str, Any]]]  # with its words and JSON
 
@@ -36,33 +43,20 @@ def _saying_if_slow(console: Console, time_limit: float) -> Iterator[None]:
         timer.cancel()
 
 
-def _separability(exact: "ExactData", features: "FeatureMap | None", **options: Any) -> _Answer:
-    from rosenblatt.cli.proof_facts import facts_of
-    from rosenblatt.cli.proof_text import proof_lines
-    from rosenblatt.proofs import check_separability
-
+def _separability(exact: ExactData, features: FeatureMap | None, **options: Any) -> _Answer:
     result = check_separability(exact.matrix, exact.labels, features=features, **options)
     if features is None:
         return result, proof_lines(result, exact), partial(facts_of, result, exact)
-    from rosenblatt.cli.proof_features import feature_facts, feature_lines
-
     return result, feature_lines(result, exact), partial(feature_facts, result, exact)
 
 
-def _least_order(exact: "ExactData", features: "FeatureMap | None", **options: Any) -> _Answer:
-    from rosenblatt.cli.proof_features import order_facts, order_lines
-    from rosenblatt.proofs import find_order
-
+def _least_order(exact: ExactData, features: FeatureMap | None, **options: Any) -> _Answer:
     generators = () if features is None else features.generators
     result = find_order(exact.matrix, exact.labels, generators, **options)
     return result, order_lines(result, exact), partial(order_facts, result, exact)
 
 
-def _separation(exact: "ExactData", **options: Any) -> _Answer:
-    from rosenblatt.cli.proof_facts import facts_of
-    from rosenblatt.cli.proof_text import proof_lines
-    from rosenblatt.proofs import detect_separation
-
+def _separation(exact: ExactData, **options: Any) -> _Answer:
     if len(exact.classes) > 2:
         raise InputError(
             f"--logistic needs two classes, and there are {listed(exact.classes, 6)}. "

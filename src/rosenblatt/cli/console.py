@@ -10,6 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+lazy import rich.console
+lazy import rich.progress as bars
+lazy from rich.cells import cell_len
+
 from rosenblatt.cli.commands import Option
 from rosenblatt.core.progress import Progress, unwatched
 
@@ -32,8 +36,6 @@ def warn(message: str) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
     """Lines of aligned columns; the first `left` are flush left."""
-    from rich.cells import cell_len
-
     cells = [[" ".join(printable(cell).split()) for cell in row] for row in (header, *rows)]
     widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
 
@@ -76,9 +78,6 @@ class Console:
         if self.quiet or not sys.stderr.isatty():
             yield unwatched
             return
-        import rich.console
-        import rich.progress as bars
-
         parts = (
             "{task.description}",
             bars.BarColumn(),

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from click.exceptions import Exit
+lazy from sklearn.datasets import load_breast_cancer, load_iris
 
 from rosenblatt.cli.console import warn
+lazy from rosenblatt.cli.app import run
+lazy from rosenblatt.core.atomic import atomic_write
 
 _STEPS = (
     ("Learn to tell malignant tumours from benign ones.", "train cancer.csv -o cancer.model"),
@@ -54,11 +57,6 @@ def demo() -> None:
 
     It leaves demo-report.html in this folder.
     """
-    from sklearn.datasets import load_breast_cancer, load_iris
-
-    from rosenblatt.cli.app import run
-    from rosenblatt.core.atomic import atomic_write
-
     cancer, iris = load_breast_cancer(), load_iris()
     report, steps = _report_path(), list(_STEPS)
     if has_room := os.access(report.parent, os.W_OK):

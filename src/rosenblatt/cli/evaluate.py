@@ -6,6 +6,9 @@ from typing import Any
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import Data, Jobs, Label, ModelFile, Reading
 from rosenblatt.core.wording import listed
+lazy from rosenblatt.core.threads import thread_count
+lazy from rosenblatt.pipeline.model import Model
+lazy from rosenblatt.pipeline.scoring import Scoring
 
 _MOST_SHOWN = 10
 
@@ -64,10 +67,6 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Compare a model's predictions with the labels of a file."""
-    from rosenblatt.core.threads import thread_count
-    from rosenblatt.pipeline.model import Model
-    from rosenblatt.pipeline.scoring import Scoring
-
     with console.progress() as progress:
         scoring = Scoring(Model.load(model), data, reading.options(), thread_count(jobs), progress)
         facts = scoring.evaluate(label)

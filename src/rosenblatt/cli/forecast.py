@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+
+lazy import numpy as np
 
 from rosenblatt.cli.commands import Argument, Option
 from rosenblatt.cli.console import Console, table
@@ -12,15 +14,16 @@ from rosenblatt.cli.options import CheckpointEvery, Jobs, NetOptions, Reading, S
 from rosenblatt.cli.outputs import check_output, checkpointing, is_stdout, write_csv
 from rosenblatt.core.errors import InputError
 from rosenblatt.report import PLOT_FORMATS
+lazy from rosenblatt.core.checks import checked_positive
+lazy from rosenblatt.files.model_file import read_model
+lazy from rosenblatt.pipeline.series import Series, read_series
+lazy from rosenblatt.recurrent.forecaster import Forecast, RecurrentForecaster
+lazy from rosenblatt.recurrent.intervals import check_level
+lazy from rosenblatt.recurrent.session import is_checkpoint
+lazy from rosenblatt.report.forecast_plot import check_plot_name, plot_forecast
 
-if TYPE_CHECKING:
-    from rosenblatt.pipeline.series import Series
-    from rosenblatt.recurrent.forecaster import Forecast, RecurrentForecaster
 
-
-def _steps(series: "Series", forecast: "Forecast") -> list[dict[str, Any]]:
-    import numpy as np
-
+def _steps(series: Series, forecast: Forecast) -> list[dict[str, Any]]:
     steps = np.arange(len(forecast.value)) + 1
     columns: dict[str, list[Any]] = {"step": steps.tolist()}
     if series.timeline:
@@ -37,9 +40,7 @@ def _figure(value: Any, precision: float) -> str:
     return f"{value:,.{max(0, places)}f}" if -12 < places < 12 else f"{value:.6g}"
 
 
-def _lines(
-    steps: list[dict[str, Any]], model: "RecurrentForecaster", level: float
-) -> Iterator[str]:
+def _lines(steps: list[dict[str, Any]], model: RecurrentForecaster, level: float) -> Iterator[str]:
     test = model.backtest_
     precision = max(test.errors["net"], 1e-6 * max(abs(step["value"]) for step in steps))
     names = {"value": "forecast", "lower": f"{100 * level:g}% from", "upper": "to"}
@@ -61,9 +62,6 @@ def _lines(
 
 
 def _holds_checkpoint(path: Path) -> bool:
-    from rosenblatt.files.model_file import read_model
-    from rosenblatt.recurrent.session import is_checkpoint
-
     with suppress(InputError), read_model(path) as saved:
         return is_checkpoint(saved)
     return False
@@ -108,11 +106,6 @@ def forecast(
     jobs: Jobs = None,
 ) -> None:
     """Forecast a column of numbers, and test the net against naive baselines."""
-    from rosenblatt.core.checks import checked_positive
-    from rosenblatt.pipeline.series import read_series
-    from rosenblatt.recurrent.forecaster import RecurrentForecaster
-    from rosenblatt.recurrent.intervals import check_level
-
     checked_positive(level, "--level", below=1)
     if date and no_dates:
         raise InputError("--date and --no-dates contradict each other. Leave one out.")
@@ -127,8 +120,6 @@ def forecast(
     if checkpoint and checkpoint.exists() and not _holds_checkpoint(checkpoint):
         raise InputError(f"{checkpoint} is not a checkpoint, and would be lost. Give another name.")
     if plot:
-        from rosenblatt.report.forecast_plot import check_plot_name, plot_forecast
-
         check_plot_name(plot)
 
     series = read_series(data, reading.options(), column, date, inputs or (), not no_dates)

@@ -1,14 +1,15 @@
 """`rosenblatt inspect`"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console, table
 from rosenblatt.cli.options import ModelFile
 from rosenblatt.cli.train import facts_of, summary
-
-if TYPE_CHECKING:
-    from rosenblatt.pipeline.model import Model
+lazy from rosenblatt.feedforward.learner import ClassifierLearner
+lazy from rosenblatt.pipeline.explaining import feature_names, heaviest_weights, plane_of
+lazy from rosenblatt.pipeline.model import Model
+lazy from rosenblatt.pipeline.planning import describe
 
 _SETTINGS = {
     "kernel": ("kernel", "gamma", "margin", "support_vectors", "budget"),
@@ -16,9 +17,7 @@ _SETTINGS = {
 }
 
 
-def _plane(model: "Model", facts: dict[str, Any], top: int) -> list[str]:
-    from rosenblatt.pipeline.explaining import heaviest_weights, plane_of
-
+def _plane(model: Model, facts: dict[str, Any], top: int) -> list[str]:
     facts["weights"] = heaviest_weights(model, top)
     bias = plane_of(model).bias.tolist()
     facts["bias"] = dict(zip(facts["classes"][-len(bias) :], bias, strict=True))
@@ -42,10 +41,7 @@ def _settings(facts: dict[str, Any]) -> list[str]:
     return ["", *table(["model", facts["model"]], rows, left=2)]
 
 
-def _heaviest_inputs(model: "Model", facts: dict[str, Any], top: int) -> list[str]:
-    from rosenblatt.feedforward.learner import ClassifierLearner
-    from rosenblatt.pipeline.explaining import feature_names
-
+def _heaviest_inputs(model: Model, facts: dict[str, Any], top: int) -> list[str]:
     assert isinstance(model.learner, ClassifierLearner)
     effects, names = model.learner.network.input_effects(len(model.encoder)), feature_names(model)
     heavy = (-effects).argsort(kind="stable")[: top or None].tolist()
@@ -61,9 +57,6 @@ def inspect(
     top: Annotated[int, Option(min=0, help="Weights to show for each class; 0 for all.")] = 20,
 ) -> None:
     """Show how a model was trained, and its heaviest weights by name."""
-    from rosenblatt.pipeline.model import Model
-    from rosenblatt.pipeline.planning import describe
-
     loaded = Model.load(model)
     facts = facts_of(loaded)
     facts["weights"] = []  # only a plane has one for each class and feature

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from rosenblatt.cli.commands import Option
 from rosenblatt.core.errors import InputError
-
-if TYPE_CHECKING:
-    from rosenblatt.core.learning import Learner
+lazy from rosenblatt.core.learning import Learner
+lazy from rosenblatt.core.threads import blas_threads
+lazy from rosenblatt.feedforward import learner, settings
+lazy from rosenblatt.perceptron import kernel
+lazy from rosenblatt.perceptron.learner import PerceptronLearner, Settings
 
 _OPTIONS = {
     "perceptron": ("classic", "margin"),
@@ -73,24 +75,18 @@ class LearnerChoice:
     def dtype(self) -> str:
         return "float64" if self.classic else "float32"
 
-    def factory(self, seed: int, threads: int = 1) -> Callable[[], "Learner"]:
+    def factory(self, seed: int, threads: int = 1) -> Callable[[], Learner]:
         """`threads` is for each learner that the function makes."""
         given = self._given()
         if self.model == "kernel":
-            from rosenblatt.perceptron import kernel
-
             if "degree" in given and self.kernel != "poly":
                 raise InputError("--degree is for the polynomial kernel. Add --kernel poly.")
             kernel_settings = kernel.Settings(**given)
             return lambda: give_threads(kernel.KernelLearner(kernel_settings), threads)
         if self.model == "mlp":
-            from rosenblatt.feedforward import learner, settings
-
             given |= {} if self.hidden is None else {"hidden": _layer_sizes(self.hidden)}
             network_settings = settings.Settings(**given, seed=seed)
             return lambda: learner.ClassifierLearner(network_settings, threads)
-        from rosenblatt.perceptron.learner import PerceptronLearner, Settings
-
         rule = Settings(average=False, margin=0) if self.classic else Settings()
         rule = rule if self.margin is None else replace(rule, margin=self.margin)
         return lambda: PerceptronLearner(rule, self.dtype)
@@ -109,13 +105,11 @@ class LearnerChoice:
         return given
 
 
-def give_threads(learner: Any, threads: int) -> "Learner":
+def give_threads(learner: Any, threads: int) -> Learner:
     """Its share, since `train` runs two side by side. BLAS has one limit for the process."""
     if learner.kind == "mlp":
         learner.threads = threads
     elif learner.kind == "kernel":
-        from rosenblatt.core.threads import blas_threads
-
         blas_threads(threads)  # two learners on every core take 60% longer
     return cast("Learner", learner)
 

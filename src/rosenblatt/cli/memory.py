@@ -12,6 +12,13 @@ from rosenblatt.cli.options import Jobs, ModelFile, Reading, Seed
 from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.wording import counted, listed
+lazy from rosenblatt.core.threads import share_out, thread_count
+lazy from rosenblatt.files.images import FORMATS, MOST_PIXELS, write_picture
+lazy from rosenblatt.files.sources import Source, open_sources
+lazy from rosenblatt.pipeline.memories import Layout, Memory, are_pictures
+lazy from rosenblatt.pipeline.pattern_tables import table_cues, table_patterns
+lazy from rosenblatt.pipeline.patterns import PictureLayout, picture_patterns
+lazy from rosenblatt.symmetric.hopfield import Hopfield
 
 _MOST_SHOWN = 20
 _OUTCOMES = {
@@ -24,8 +31,6 @@ _OUTCOMES = {
 
 
 def _size(text: str | None) -> tuple[int, int] | None:
-    from rosenblatt.files.images import MOST_PIXELS
-
     if text is None:
         return None
     match = re.fullmatch(r"([1-9]\d{0,8})(?:\s*[xX,]\s*([1-9]\d{0,8}))?", text.strip())
@@ -69,13 +74,6 @@ def store(
     jobs: Jobs = None,
 ) -> None:
     """Store pictures, or the rows of a table, in a Hopfield net."""
-    from rosenblatt.core.threads import thread_count
-    from rosenblatt.files.sources import open_sources
-    from rosenblatt.pipeline.memories import Layout, Memory, are_pictures
-    from rosenblatt.pipeline.pattern_tables import table_patterns
-    from rosenblatt.pipeline.patterns import picture_patterns
-    from rosenblatt.symmetric.hopfield import Hopfield
-
     check_output(output, files)
     layout: Layout
     with open_sources(files) as sources:
@@ -110,8 +108,6 @@ def store(
 
 
 def _picture_paths(output: Path | None, cues: list[str]) -> list[Path]:
-    from rosenblatt.files.images import FORMATS
-
     if output is None:
         return []
     if len(cues) == 1 and output.suffix.lower() in FORMATS:
@@ -195,13 +191,6 @@ def recall(
     jobs: Jobs = None,
 ) -> None:
     """Clean up or complete each cue, and say where it ended."""
-    from rosenblatt.core.threads import share_out, thread_count
-    from rosenblatt.files.images import write_picture
-    from rosenblatt.files.sources import Source, open_sources
-    from rosenblatt.pipeline.memories import Memory, are_pictures
-    from rosenblatt.pipeline.pattern_tables import table_cues
-    from rosenblatt.pipeline.patterns import PictureLayout
-
     to_stdout, threads = is_stdout(output, console), thread_count(jobs)
     with open_sources(cues) as sources:
         loaded = Memory.load(model, for_pictures=are_pictures(sources))

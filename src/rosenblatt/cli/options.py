@@ -5,14 +5,13 @@ A verb takes a group by having a parameter of the group's type.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from rosenblatt.cli.commands import Argument, Option
-
-if TYPE_CHECKING:
-    from rosenblatt.features.maps import FeatureChoice
-    from rosenblatt.files.chunks import ReadOptions
-    from rosenblatt.pipeline.planning import DataOptions
+lazy from rosenblatt.features.columns import ColumnChoices
+lazy from rosenblatt.features.maps import FeatureChoice
+lazy from rosenblatt.files.chunks import ReadOptions
+lazy from rosenblatt.pipeline.planning import DataOptions
 
 Data = Annotated[list[str], Argument("DATA...", "Files, globs, or - for stdin.")]
 ModelFile = Annotated[Path, Argument("MODEL", "A model file.")]
@@ -60,9 +59,7 @@ class Reading:
     ] = None
     skip_bad: Annotated[bool, Option(help="Count malformed lines instead of stopping.")] = False
 
-    def options(self) -> "ReadOptions":
-        from rosenblatt.files.chunks import ReadOptions
-
+    def options(self) -> ReadOptions:
         delimiter = "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
         return ReadOptions(**{**vars(self), "delimiter": delimiter})
 
@@ -84,10 +81,7 @@ class Columns:
     ] = None
     keep_case: Annotated[bool, Option(help="Tell 'a' from 'A' in labels and categories.")] = False
 
-    def options(self, reading: Reading, weight: str | None = None) -> "DataOptions":
-        from rosenblatt.features.columns import ColumnChoices
-        from rosenblatt.pipeline.planning import DataOptions
-
+    def options(self, reading: Reading, weight: str | None = None) -> DataOptions:
         kinds = (self.ignore or (), self.numeric or (), self.categorical or (), self.text or ())
         choices = ColumnChoices(self.label, weight, *kinds)
         return DataOptions(
@@ -116,9 +110,7 @@ class HandMade:
         str | None, Option(metavar="HxW", help="The images' height and width, for --invariant.")
     ] = None
 
-    def choice(self) -> "FeatureChoice | None":
-        from rosenblatt.features.maps import FeatureChoice
-
+    def choice(self) -> FeatureChoice | None:
         if self == HandMade():
             return None
         return FeatureChoice(self.features, self.invariant or (), self.shape)

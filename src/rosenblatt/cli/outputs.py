@@ -9,11 +9,10 @@ from pathlib import Path
 from rosenblatt.cli.console import Console, printable
 from rosenblatt.core.atomic import atomic_write
 from rosenblatt.core.errors import InputError
+lazy from rosenblatt.files.sources import expand
 
 
 def check_output(path: Path, inputs: Sequence[str | Path]) -> None:
-    from rosenblatt.files.sources import expand
-
     if str(path) == "-":
         raise InputError("This output cannot go to stdout. Give the name of a file to write.")
     if path.is_dir():

@@ -7,6 +7,10 @@ from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.options import Data, Jobs, ModelFile, Reading
 from rosenblatt.cli.outputs import check_output, is_stdout, write_csv
+lazy from rosenblatt.core.threads import thread_count
+lazy from rosenblatt.pipeline.model import Model
+lazy from rosenblatt.pipeline.predictions import prediction_csv
+lazy from rosenblatt.pipeline.scoring import Scoring
 
 
 def predict(
@@ -27,11 +31,6 @@ def predict(
     jobs: Jobs = None,
 ) -> None:
     """Write a CSV with a prediction for each row, in order."""
-    from rosenblatt.core.threads import thread_count
-    from rosenblatt.pipeline.model import Model
-    from rosenblatt.pipeline.predictions import prediction_csv
-    from rosenblatt.pipeline.scoring import Scoring
-
     scoring = Scoring(Model.load(model), data, reading.options(), thread_count(jobs))
     blocks = prediction_csv(scoring, keep or (), top, explain)
     if is_stdout(output, console):

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, Self, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 from rosenblatt.cli.options import Columns, Reading
-
-if TYPE_CHECKING:
-    from rosenblatt.pipeline.exact import ExactData
+lazy from rosenblatt.core.threads import thread_count
+lazy from rosenblatt.pipeline.exact import ExactData, read_exact
 
 
 def _given(options: Columns | Reading) -> dict[str, Any]:
@@ -18,7 +16,7 @@ def _given(options: Columns | Reading) -> dict[str, Any]:
 
 def _fits(value: Any, hint: Any) -> bool:
     origin, parts = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return any(_fits(value, part) for part in parts)
     if origin is list:
         return isinstance(value, list) and all(_fits(item, parts[0]) for item in value)
@@ -31,10 +29,7 @@ class ProofReading:
     reading: Reading
     logistic: bool
 
-    def read(self, data: Sequence[str], bias: bool, jobs: int | None) -> "ExactData":
-        from rosenblatt.core.threads import thread_count
-        from rosenblatt.pipeline.exact import read_exact
-
+    def read(self, data: Sequence[str], bias: bool, jobs: int | None) -> ExactData:
         options = self.columns.options(self.reading)
         return read_exact(data, options, thread_count(jobs), self.logistic, bias)
 

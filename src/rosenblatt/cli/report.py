@@ -14,6 +14,12 @@ from rosenblatt.cli.options import Columns, Data, Jobs, Reading, Seed
 from rosenblatt.cli.outputs import check_output
 from rosenblatt.cli.proof_reading import ProofReading
 from rosenblatt.core.errors import InputError
+lazy from rosenblatt.core.atomic import atomic_write
+lazy from rosenblatt.core.threads import thread_count
+lazy from rosenblatt.pipeline.training_run import TrainingOptions
+lazy from rosenblatt.report.findings import investigate
+lazy from rosenblatt.report.page import render_page
+lazy from rosenblatt.report.verdict import headline
 
 _OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
 
@@ -63,13 +69,6 @@ def report(
     jobs: Jobs = None,
 ) -> None:
     """Write the verdict, the accuracy and a replay of learning as one offline page."""
-    from rosenblatt.core.atomic import atomic_write
-    from rosenblatt.core.threads import thread_count
-    from rosenblatt.pipeline.training_run import TrainingOptions
-    from rosenblatt.report.findings import investigate
-    from rosenblatt.report.page import render_page
-    from rosenblatt.report.verdict import headline
-
     check_output(output, data)
     training = TrainingOptions(seed=seed, threads=thread_count(jobs))
     with console.progress() as progress:

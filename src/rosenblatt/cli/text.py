@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from rosenblatt.cli.commands import Argument, Option, group_of
 from rosenblatt.cli.console import Console
@@ -17,18 +17,16 @@ from rosenblatt.cli.options import (
 from rosenblatt.cli.outputs import check_output, checkpointing
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.progress import Progress
-
-if TYPE_CHECKING:
-    from rosenblatt.recurrent.char_rnn import CharRNN
-    from rosenblatt.recurrent.plan import Status
+lazy from rosenblatt.files.sources import open_sources
+lazy from rosenblatt.files.text_blocks import text_blocks
+lazy from rosenblatt.recurrent.alphabet import composed
+lazy from rosenblatt.recurrent.char_rnn import CharRNN
+lazy from rosenblatt.recurrent.plan import Status
 
 _SHARE_BETWEEN_SAMPLES = 0.15
 
 
 def _read(paths: Sequence[str], encoding: str | None) -> str:
-    from rosenblatt.files.sources import open_sources
-    from rosenblatt.files.text_blocks import text_blocks
-
     parts = []
     with open_sources(paths) as sources:
         for source in sources:
@@ -42,10 +40,10 @@ def _read(paths: Sequence[str], encoding: str | None) -> str:
     return "".join(parts)
 
 
-def _reporter(model: "CharRNN", console: Console, bar: Progress) -> Callable[["Status"], None]:
+def _reporter(model: CharRNN, console: Console, bar: Progress) -> Callable[[Status], None]:
     shown = 0.0
 
-    def report(state: "Status") -> None:
+    def report(state: Status) -> None:
         nonlocal shown
         bar(state.stage, state.share, state.seen)
         is_due = state.share >= shown + _SHARE_BETWEEN_SAMPLES or state.share == 1
@@ -85,8 +83,6 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Train a character model. Without --seconds or --passes, it takes a minute at most."""
-    from rosenblatt.recurrent.char_rnn import CharRNN
-
     check_output(output, corpus)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     check_output(checkpoint, corpus)
@@ -135,9 +131,6 @@ def sample(
     jobs: Jobs = None,
 ) -> None:
     """Write text with a trained model."""
-    from rosenblatt.recurrent.alphabet import composed
-    from rosenblatt.recurrent.char_rnn import CharRNN
-
     writer = CharRNN.load(model)
     writer.n_jobs = jobs
     count = count or (10 if writer.lines else 1)
@@ -157,8 +150,6 @@ def score(
     jobs: Jobs = None,
 ) -> None:
     """Measure how well a model predicts a text. Lower is better."""
-    from rosenblatt.recurrent.char_rnn import CharRNN
-
     reader = CharRNN.load(model)
     reader.n_jobs = jobs
     result = reader.score(_read(files, encoding))

@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+lazy import numpy as np
 
 from rosenblatt.cli.commands import Option
 from rosenblatt.cli.console import Console
@@ -14,11 +16,13 @@ from rosenblatt.cli.options import CheckpointEvery, Columns, Data, HandMade, Job
 from rosenblatt.cli.outputs import check_output, checkpointing
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.wording import counted, listed
-
-if TYPE_CHECKING:
-    from rosenblatt.pipeline.model import Model
-    from rosenblatt.pipeline.planning import DataOptions
-    from rosenblatt.pipeline.training_run import Trained, TrainingOptions
+lazy from rosenblatt.core.threads import thread_count
+lazy from rosenblatt.distributed import train_on_cluster
+lazy from rosenblatt.files.sources import expand
+lazy from rosenblatt.pipeline import training
+lazy from rosenblatt.pipeline.model import Model
+lazy from rosenblatt.pipeline.planning import DataOptions, describe
+lazy from rosenblatt.pipeline.training_run import Trained, TrainingOptions
 
 _STOPS = {
     "converged": "the last pass needed no update, so every training row is right",
@@ -28,7 +32,7 @@ _STOPS = {
 }
 
 
-def facts_of(model: "Model") -> dict[str, Any]:
+def facts_of(model: Model) -> dict[str, Any]:
     learner = model.learner
     return {
         "model": learner.kind,
@@ -80,9 +84,7 @@ class Features:
         ),
     ] = None
 
-    def options(self, columns: Columns, reading: Reading, learner: LearnerChoice) -> "DataOptions":
-        import numpy as np
-
+    def options(self, columns: Columns, reading: Reading, learner: LearnerChoice) -> DataOptions:
         data = columns.options(reading, self.weight)
         return replace(
             data,
@@ -117,10 +119,7 @@ class Run:
         Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers read DATA."),
     ] = None
 
-    def options(self, checkpoint: Path, shuffle: bool, typed: dict[str, Any]) -> "TrainingOptions":
-        from rosenblatt.core.threads import thread_count
-        from rosenblatt.pipeline.training_run import TrainingOptions
-
+    def options(self, checkpoint: Path, shuffle: bool, typed: dict[str, Any]) -> TrainingOptions:
         return TrainingOptions(
             passes=self.passes,
             seed=self.seed,
@@ -133,10 +132,8 @@ class Run:
             record={"options": typed},
         )
 
-    def trainer(self, shuffle: bool) -> Callable[..., "Trained"]:
+    def trainer(self, shuffle: bool) -> Callable[..., Trained]:
         if self.scheduler is None:
-            from rosenblatt.pipeline import training
-
             return training.train
         if not shuffle:
             raise InputError(
@@ -147,8 +144,6 @@ class Run:
             raise InputError(
                 "--jobs has no effect with --scheduler. Give each `dask worker` its --nthreads."
             )
-        from rosenblatt.distributed import train_on_cluster
-
         return partial(train_on_cluster, scheduler=self.scheduler)
 
 
@@ -158,10 +153,8 @@ def _typed(*groups: Any) -> dict[str, Any]:
     return {name: value for name, value in pairs if value is not None and value is not False}
 
 
-def _resumable(path: Path, typed: dict[str, Any]) -> "Model":
+def _resumable(path: Path, typed: dict[str, Any]) -> Model:
     """The first command may be repeated, but its features and rule cannot be changed."""
-    from rosenblatt.pipeline.model import Model
-
     model = Model.load(path)
     if not model.training:
         raise InputError("--resume: that model was fitted in Python. Go on with its partial_fit.")
@@ -174,8 +167,6 @@ def _resumable(path: Path, typed: dict[str, Any]) -> "Model":
 
 def _found_here(data: list[str]) -> list[str]:
     """The inputs that this machine has. A cluster's workers may see others."""
-    from rosenblatt.files.sources import expand
-
     found = []
     for pattern in data:
         with suppress(InputError):
@@ -183,9 +174,7 @@ def _found_here(data: list[str]) -> list[str]:
     return found
 
 
-def _report(console: Console, trained: "Trained", output: Path, was_resumed: bool) -> None:
-    from rosenblatt.pipeline.planning import describe
-
+def _report(console: Console, trained: Trained, output: Path, was_resumed: bool) -> None:
     console.notes(describe(trained.model.encoder.columns) + trained.notes)
     facts = facts_of(trained.model)
     console.result({**facts, "notes": trained.notes}, [*summary(facts), f"Saved {output}."])
@@ -212,8 +201,6 @@ def train(
     console: Console,
 ) -> None:
     """Learn a classifier from a table, text or sparse rows."""
-    from rosenblatt.core.threads import thread_count
-
     check_output(output, _found_here(data))
     typed, shuffle = _typed(columns, learner, features, hand_made), not learner.classic
     if resumed := _resumable(run.resume, typed) if run.resume else None:

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from click.exceptions import Exit
+lazy import numpy as np
 
 from rosenblatt.cli.commands import Argument
 from rosenblatt.cli.console import Console
 from rosenblatt.cli.options import Data, Jobs, Label, Reading
 from rosenblatt.cli.proof_reading import ProofReading
+lazy from rosenblatt.proofs.verifier import Invalid, read_certificate, verify_certificate
 
 _INVALID = 1
 
@@ -55,10 +57,6 @@ def verify(
     jobs: Jobs = None,
 ) -> None:
     """Check a proof again, exactly, with code that had no part in finding it."""
-    import numpy as np
-
-    from rosenblatt.proofs.verifier import Invalid, read_certificate, verify_certificate
-
     try:
         fields = read_certificate(certificate)
         how = ProofReading.from_record(fields.get("reading", {}), reading, label)

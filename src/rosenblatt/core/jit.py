@@ -6,12 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 import numba
 from numba.core.caching import FunctionCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise a sum. Full fastmath would also assume that NaN never occurs.
 REORDER = {"reassoc", "contract"}
@@ -56,9 +54,11 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
 
 
 @overload
-def jit(function: Function, /) -> Function: ...
+def jit[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def jit(*, reorder: bool = False, helper: bool = False) -> Callable[[Function], Function]: ...
+def jit[Function: Callable[..., Any]](
+    *, reorder: bool = False, helper: bool = False
+) -> Callable[[Function], Function]: ...
 def jit(function: Any = None, /, *, reorder: bool = False, helper: bool = False) -> Any:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable.
 

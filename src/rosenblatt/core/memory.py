@@ -1,5 +1,7 @@
 """Refusing an allocation before the operating system kills the process for it."""
 
+lazy import psutil
+
 from rosenblatt.core.errors import InputError
 
 _ALWAYS_FITS = 1 << 26
@@ -9,8 +11,6 @@ def require_memory(size: int, purpose: str, remedy: str) -> None:
     """Raise InputError unless `size` bytes are free."""
     if size < _ALWAYS_FITS:
         return
-    import psutil
-
     free = psutil.virtual_memory().available
     if size > free:
         raise InputError(

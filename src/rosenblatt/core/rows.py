@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ class Csr(NamedTuple):
 
 
 Rows = Array | Csr
-Storage = TypeVar("Storage", bound=Rows)
 
 
 def row_count(rows: Rows) -> int:
@@ -40,7 +39,7 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def frozen(rows: Storage) -> Storage:
+def frozen[Storage: Rows](rows: Storage) -> Storage:
     view = Csr(*map(read_only, rows)) if isinstance(rows, Csr) else read_only(rows)
     return cast(Storage, view)
 
@@ -71,7 +70,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def weighted(self, factors: Array) -> "Batch":
+    def weighted(self, factors: Array) -> Batch:
         """A factor of 0 hides a row from a learner, without a copy of the rows."""
         return replace(
             self, importance=factors * (1.0 if self.importance is None else self.importance)

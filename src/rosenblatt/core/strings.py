@@ -25,7 +25,7 @@ class Spans(NamedTuple):
     starts: Array  # int64
     stops: Array  # int64
 
-    def take(self, chosen: Array) -> "Spans":
+    def take(self, chosen: Array) -> Spans:
         return Spans(self.data, self.starts[chosen], self.stops[chosen])
 
     def strings(self) -> Strings:

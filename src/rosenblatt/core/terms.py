@@ -27,12 +27,12 @@ class Terms:
     spell: Callable[[Array], Strings]  # from positions of entries to their names
     found: Found | None = None  # if the keys have been looked up already
 
-    def _with_entries(self, starts: Array, entries: Array) -> "Terms":
+    def _with_entries(self, starts: Array, entries: Array) -> Terms:
         keys, values = self.keys[entries], self.values[entries]
         return Terms(starts, keys, values, lambda positions: self.spell(entries[positions]))
 
-    def take_rows(self, chosen: Array) -> "Terms":
+    def take_rows(self, chosen: Array) -> Terms:
         return self._with_entries(*take_entries(self.starts, chosen))
 
-    def keep_entries(self, kept: Array) -> "Terms":
+    def keep_entries(self, kept: Array) -> Terms:
         return self._with_entries(starts_from(kept)[self.starts], np.flatnonzero(kept))

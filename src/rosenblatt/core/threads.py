@@ -8,12 +8,11 @@ from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import islice
 from threading import current_thread, main_thread
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from threadpoolctl import threadpool_limits
 
 from rosenblatt.core.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _SPARE_TASKS = 2  # without these, a slow task or consumer leaves cores idle for a tenth of the time
 
@@ -35,12 +34,10 @@ def blas_threads(n_jobs: int | None) -> Any:
     """
     if n_jobs is None or current_thread() is not main_thread():
         return nullcontext()
-    from threadpoolctl import threadpool_limits
-
     return threadpool_limits(thread_count(n_jobs), "blas")
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """Like `map`, on threads, holding only a few results ahead of the consumer."""
@@ -60,7 +57,7 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def head_start(
+def head_start[Result](
     tasks: Iterator[Callable[[], Result]], threads: int
 ) -> Iterator[Callable[[], Result]]:
     """The same tasks, of which the first few start at once."""
@@ -79,7 +76,7 @@ def _standing_pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count())
 
 
-def share_out(work: Callable[[Item], None], items: Sequence[Item], threads: int) -> None:
+def share_out[Item](work: Callable[[Item], None], items: Sequence[Item], threads: int) -> None:
     """Do `work` on each item, on this thread and others. The error is that of the earliest item."""
     if threads == 1 or len(items) < 2:
         for item in items:

@@ -35,7 +35,7 @@ def emit_address(context: Any, builder: Any, kind: Any, matrix: Any, *indices: A
     """Of an item of `matrix`, which is (array, position of its first item, steps...)."""
     array, start, *steps = cgutils.unpack_tuple(builder, matrix)
     item = context.make_array(kind[0])(context, builder, array).data
-    for offset in (start, *map(builder.mul, indices, steps)):
+    for offset in (start, *map(builder.mul, indices, steps, strict=False)):
         item = builder.gep(item, [offset])
     return item
 

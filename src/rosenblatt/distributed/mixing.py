@@ -49,7 +49,7 @@ class Change(NamedTuple):
     delays: Array  # the sum of each update times the visits that came before it in its pass
     tally: Array
 
-    def first(self, count: int) -> "Change":
+    def first(self, count: int) -> Change:
         positions, moves, delays = self.positions[:count], self.moves[:count], self.delays[:count]
         return self._replace(positions=positions, moves=moves, delays=delays)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.rows import Array
@@ -71,7 +72,7 @@ def as_generators(generators: Any, n_inputs: int) -> Array:
     )
     try:
         table = np.array(list(generators))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise problem from None
     if not len(table):
         return np.zeros((0, n_inputs), np.intp)
@@ -85,8 +86,6 @@ def as_generators(generators: Any, n_inputs: int) -> Array:
 
 def orbits_of(images: Array) -> Array:
     """Each item's orbit, given where each generator sends it. Numbered by their first items."""
-    from scipy import sparse  # slow to import, and most commands never get here
-
     count = images.shape[1]
     starts = np.arange(count + 1) * len(images)
     graph = sparse.csr_array((np.ones(images.size), images.T.ravel(), starts), (count, count))

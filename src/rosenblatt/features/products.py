@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from rosenblatt.core.arrays import as_rows, is_sparse
 from rosenblatt.core.errors import InputError
@@ -99,7 +100,7 @@ class Products:
         images = []
         for table in self.factors:
             last, *earlier = np.sort(generator[table], axis=1).T[::-1]
-            images.append(last + sum(map(np.take, self._shifts, earlier)))
+            images.append(last + sum(map(np.take, self._shifts, earlier, strict=False)))
         return np.concatenate(images)
 
     @cached_property
@@ -151,8 +152,6 @@ class Products:
         return Plan(self._shifts, self._step, np.empty(self.n_inputs + 1, np.int64))
 
     def _of_sparse(self, X: Any) -> Any:
-        from scipy import sparse
-
         X = X.tocsr()
         rows = as_rows(X)  # refuses a damaged matrix, which SciPy would read past the end of
         if not X.has_canonical_format:
@@ -175,8 +174,6 @@ class Products:
         return sparse.vstack(parts, "csr").sorted_indices()
 
     def _unsummed(self, rows: Csr, lengths: Array) -> Any:
-        from scipy import sparse
-
         starts, plan = starts_from(lengths), self._plan()
         out = Csr(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], rows.values.dtype))
         for at in _slices(lengths):
@@ -204,4 +201,4 @@ def _part(rows: Csr, chosen: slice) -> Csr:
 def _slices(lengths: Array) -> Iterator[slice]:
     """Runs of rows that are small enough to hold, and to finish between two looks at Ctrl-C."""
     cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _AT_ONCE)) + 1
-    return map(slice, [0, *cuts.tolist()], [*cuts.tolist(), len(lengths)])
+    return map(slice, [0, *cuts.tolist()], [*cuts.tolist(), len(lengths)], strict=True)

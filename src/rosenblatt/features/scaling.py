@@ -83,7 +83,7 @@ class FeatureScales:
     def of(self, feature: int) -> float:
         return float(self.known[min(feature, len(self.known) - 1)])
 
-    def among(self, columns: Array) -> "FeatureScales":
+    def among(self, columns: Array) -> FeatureScales:
         """For rows that number these columns from 0."""
         if len(self.known) == 1:
             return self

@@ -54,7 +54,7 @@ def read_picture(source: Source, size: tuple[int, int] | None = None) -> Picture
             raise InputError(
                 f"{source.name} has over {MOST_PIXELS:,} pixels. Scale it down."
             ) from None
-        except (OSError, ValueError, SyntaxError, EOFError):
+        except OSError, ValueError, SyntaxError, EOFError:
             raise InputError(
                 f"{source.name} is cut short, damaged or not a picture. "
                 "Save it again as PNG, BMP, GIF, TIFF, JPEG, WebP or PBM."

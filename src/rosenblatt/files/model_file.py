@@ -72,7 +72,7 @@ def read_model(path: StrPath) -> Iterator[Saved]:
             values = json.loads(description)
             version, kind = int(values.pop("format")), values.pop("kind")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, LookupError, ValueError, TypeError, AttributeError):
+    except safetensors.SafetensorError, LookupError, ValueError, TypeError, AttributeError:
         raise InputError(
             f"{path} is not a rosenblatt model, or it is cut short or damaged. "
             "Check the order of the arguments, or copy the file again."

@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from xopen import xopen
+lazy import charset_normalizer
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.files.chunks import place
@@ -46,8 +47,6 @@ def _decompressed(source: Source, size: int) -> Iterator[tuple[bytes, float]]:
 
 
 def _guess_encoding(source: Source, data: bytes, is_whole: bool) -> str:
-    import charset_normalizer
-
     # Part of a file may end inside a character, so the sample stops before a line end or space.
     end = len(data) if is_whole else max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b" "))
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.json
+lazy import pyarrow.parquet
 
 from rosenblatt.core.errors import InputError
 from rosenblatt.files.chunks import Parse, ReadOptions, Remark, TableChunk, malformed
@@ -60,8 +62,6 @@ def _parquet_chunk(source: str, batch: Any, done: int, total: int) -> TableChunk
 
 
 def parquet_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
-    import pyarrow.parquet
-
     with source.open() as stream:
         try:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
@@ -76,7 +76,7 @@ def parquet_chunks(source: Source, options: ReadOptions) -> Iterator[Parse]:
 def _arrow_column(cells: Any) -> Any:
     try:
         return pa.chunked_array(pa.array(cells, from_pandas=True))
-    except (pa.ArrowException, OverflowError):  # mixed types, which the typing of text sorts out
+    except pa.ArrowException, OverflowError:  # mixed types, which the typing of text sorts out
         texts = [None if cell is None or cell != cell else str(cell) for cell in cells]
         return pa.chunked_array([texts], pa.string())
 
@@ -86,7 +86,7 @@ def _json_by_line(source: str, block: Block, options: ReadOptions) -> TableChunk
     for line, text in enumerate(block.data.split(b"\n"), block.first_line):
         try:
             row = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             row = None
         if isinstance(row, dict):
             lines.append(line)
@@ -107,8 +107,6 @@ def _json_by_line(source: str, block: Block, options: ReadOptions) -> TableChunk
 
 
 def _json_chunk(source: str, block: Block, options: ReadOptions) -> TableChunk:
-    import pyarrow.json
-
     try:
         whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
         table = pyarrow.json.read_json(pa.BufferReader(block.data), whole)

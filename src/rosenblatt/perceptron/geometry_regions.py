@@ -57,7 +57,8 @@ def in_order(corners: Array) -> Array:
     """The corners of a flat convex polygon, in the order in which one walks round it."""
     centred = corners - corners.mean(axis=0)
     across, up = np.linalg.svd(centred)[2][:2] @ centred.T
-    return corners[np.argsort(np.arctan2(up, across))]
+    order: Array = np.argsort(np.arctan2(up, across))
+    return corners[order]
 
 
 def _ball(dimensions: int) -> Array:

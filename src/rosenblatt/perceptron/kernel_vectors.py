@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 from xxhash import xxh3_128_digest
+lazy from scipy.sparse import csr_array, vstack
 
 from rosenblatt.core.arrays import not_finite
 from rosenblatt.core.errors import InputError
@@ -67,12 +68,12 @@ class Vectors(NamedTuple):
     squares: Array  # of each row's length
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Vectors":
+    def of(cls, matrix: Matrix) -> Vectors:
         if isinstance(matrix, np.ndarray):
             return cls(matrix, np.einsum("ij,ij->i", matrix, matrix))
         return cls(matrix, matrix.multiply(matrix).sum(axis=1))
 
-    def take(self, chosen: Array | slice) -> "Vectors":
+    def take(self, chosen: Array | slice) -> Vectors:
         return Vectors(self.matrix[chosen], self.squares[chosen])
 
     def fingerprints(self) -> list[bytes]:
@@ -126,8 +127,6 @@ def as_matrix(rows: Rows, chosen: Array, n_columns: int, is_sparse: bool, dtype:
     """A copy of the chosen rows, in the given storage."""
     if not (isinstance(rows, Csr) or is_sparse):
         return rows[chosen].astype(dtype, copy=False)
-    from scipy.sparse import csr_array
-
     taken = take_rows(rows, chosen)
     parts = (taken.values, taken.columns, taken.starts) if isinstance(taken, Csr) else taken
     matrix = csr_array(parts, (len(chosen), n_columns), dtype, copy=True)
@@ -187,8 +186,6 @@ class Support:
     def _append(self, rows: Vectors) -> None:
         known, squares = len(self), np.concatenate([self.vectors.squares, rows.squares])
         if self.is_sparse:
-            from scipy.sparse import vstack
-
             self._room = vstack([self.vectors.matrix, rows.matrix], "csr")
             self.vectors = Vectors(self._room, squares)
             return
@@ -211,7 +208,7 @@ class Support:
         return {"values": matrix, "centre": self.centre}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], n_columns: int) -> "Support":
+    def from_arrays(cls, arrays: dict[str, Array], n_columns: int) -> Support:
         values = arrays["values"]
         if values.dtype not in (np.float32, np.float64) or not np.isfinite(values).all():
             raise InputError("its support vectors are not finite numbers")
@@ -219,8 +216,6 @@ class Support:
             if not values.shape[1:] == arrays["centre"].shape == (n_columns,):
                 raise InputError("its support vectors do not fit its features")
             return cls(values, arrays["centre"].astype(values.dtype))
-        from scipy.sparse import csr_array
-
         starts = arrays["starts"]
         matrix = csr_array((values, arrays["columns"], starts), (len(starts) - 1, n_columns))
         matrix.check_format(full_check=True)

@@ -94,7 +94,7 @@ class Plane(NamedTuple):
     def _is_one_product(self, rows: Rows) -> bool:
         return len(self.bias) >= _MANY_UNITS and not isinstance(rows, Csr)
 
-    def _laid_out_for(self, rows: Rows) -> "Plane":
+    def _laid_out_for(self, rows: Rows) -> Plane:
         if row_count(rows) < _FEW_ROWS or self._is_one_product(rows):
             return self
         return Plane(

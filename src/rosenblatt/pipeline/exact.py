@@ -127,7 +127,7 @@ class _Block(NamedTuple):
     rows: Csr
     names: list[str]
 
-    def without(self, column: int) -> "_Block":
+    def without(self, column: int) -> _Block:
         starts, columns, values = self.rows
         kept = columns != column
         rows = Csr(starts_from(kept)[starts], (columns - (columns > column))[kept], values[kept])

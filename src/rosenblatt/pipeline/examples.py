@@ -155,7 +155,7 @@ class Examples:
         if not self.count:
             raise no_rows(self._sources)
 
-    def second_reading(self) -> "Examples | None":
+    def second_reading(self) -> Examples | None:
         """After the last batch: a fresh reading, if the first rows misled the plan."""
         better = None
         if self._spread.chunks and self.count > self.sampled:

@@ -174,7 +174,7 @@ def _joined(table: TableChunk, names: Sequence[str]) -> Strings:
 
 def _commonest_gap(days: Array) -> tuple[float, int]:
     gaps, counts = np.unique(np.diff(np.sort(days)).round(7), return_counts=True)
-    return gaps[counts.argmax()], counts.max()
+    return gaps[counts.argmax()], int(counts.max())
 
 
 def _local(text: Strings, day_first: bool | None) -> Times:

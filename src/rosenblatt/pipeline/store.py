@@ -36,7 +36,7 @@ class Window(NamedTuple):
     batch: Batch
     held: Array  # marks the rows that the rehearsal does not learn from
 
-    def with_rows(self, rows: Rows) -> "Window":
+    def with_rows(self, rows: Rows) -> Window:
         return self._replace(batch=replace(self.batch, rows=rows))
 
 

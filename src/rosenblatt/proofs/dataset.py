@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+lazy import pyarrow  # prints the same digits as NumPy, several times faster
 
 from rosenblatt.core.arrays import is_sparse, number_labels
 from rosenblatt.core.errors import InputError
@@ -137,8 +138,6 @@ def _widened(values: Array) -> Array:
         return values
     if values.dtype != np.float32:
         return values.astype(str).astype(np.float64)
-    import pyarrow  # prints the same digits as NumPy, several times faster
-
     return np.asarray(pyarrow.array(values).cast("string").cast("float64"))
 
 
@@ -151,7 +150,7 @@ def _same_decimal(value: Any, where: str) -> float:
         exact = Fraction(str(value))
         if Fraction(repr(float(exact))) == exact:
             return float(exact)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise InputError(
         f"{where} holds {value}, which float64 cannot hold exactly, and a proof about a rounded "
@@ -204,7 +203,7 @@ def _class_numbers(y: Any, rows: int, positive: Any) -> tuple[Array, tuple[Any, 
         distinct, numbers = number_labels(values.reshape(-1))
         classes = distinct.tolist()
         complete = not any(label is None or label != label for label in classes)
-    except (TypeError, InputError):
+    except TypeError, InputError:
         complete = False
     if not complete:
         raise InputError("y has missing labels, or mixes text with numbers. Give each row a class.")

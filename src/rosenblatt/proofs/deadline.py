@@ -27,6 +27,6 @@ class Deadline:
         if self.left <= 0:
             raise OutOfTime
 
-    def share(self, fraction: float) -> "Deadline":
+    def share(self, fraction: float) -> Deadline:
         """A deadline that ends after this fraction of the time that is left."""
         return Deadline(max(self.left * fraction, 1e-9))

@@ -157,7 +157,7 @@ class Inequalities(System):
             block[:, : self.n_columns] = X[rows]
         return block
 
-    def subset(self, rows: Array) -> "Inequalities":
+    def subset(self, rows: Array) -> Inequalities:
         return Inequalities(self.X[rows], self.labels[rows], self.n_classes, self.bias)
 
     def exact(self, ids: Array, deadline: Deadline) -> tuple[Array, Array]:

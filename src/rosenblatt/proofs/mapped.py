@@ -5,7 +5,7 @@ Otherwise floats only guide the search, and each proof goes back to the user's o
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy
@@ -22,16 +22,12 @@ from rosenblatt.proofs.deadline import Deadline
 from rosenblatt.proofs.inequalities import Inequalities
 from rosenblatt.proofs.rational import ONE, ZERO, floats, rationals
 from rosenblatt.proofs.system import EPSILON, UNDERFLOW
+lazy from rosenblatt.features.patterns import Patterns
 
-if TYPE_CHECKING:
-    from rosenblatt.features.patterns import Patterns
-
-Made: TypeAlias = "Products | Patterns"
+type Made = Products | Patterns
 
 
 def made_for(data: Dataset, features: Any, bias: bool) -> Made:
-    from rosenblatt.features.patterns import Patterns  # it loads scipy.sparse
-
     chosen = FeatureMap.of(features)
     return Patterns(data.X) if chosen.kind == "patterns" else chosen.products(data.X, bias)
 

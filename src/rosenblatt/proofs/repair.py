@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
+lazy from scipy.optimize import minimize
 
 from rosenblatt.core.rows import Array
 from rosenblatt.proofs.conflict import Conflict
@@ -58,8 +59,6 @@ def _fit(system: Inequalities, found: Found, deadline: Deadline) -> None:
 
     At q = 0 that is the logistic loss, which is convex, and at q = 1 a smooth count of errors.
     """
-    from scipy.optimize import minimize
-
     change = conditioner(system, np.ones(system.count, bool))
 
     def loss(z: Array, q: float) -> tuple[float, Array]:

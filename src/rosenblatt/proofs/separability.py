@@ -39,7 +39,7 @@ class Separability(Proved):
     separable: bool | None  # None: the time limit ended first
     classes: tuple[Any, ...]  # of two, the second is the positive one; None is "the rest"
     radius: float  # the longest row, with its constant 1
-    features: "Made | None" = None  # if given, these are the columns of what follows
+    features: Made | None = None  # if given, these are the columns of what follows
 
     coef: Array | None = None  # (columns,) for two classes, else (classes, columns)
     intercept: Any = None  # a float for two classes, else (classes,)

@@ -90,7 +90,7 @@ def read_certificate(source: Mapping[str, Any] | StrPath) -> Mapping[str, Any]:
         # An unknown field might change the meaning of the rest.
         expected = _COMMON | _EVIDENCE[fields["claim"]]
         _require(set(fields) - _OPTIONAL == expected, "its fields do not fit its claim")
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise Invalid("it is not a certificate") from None
     _require(isinstance(fields["bias"], bool), "bias is not true or false")
     _require(isinstance(fields["positive"], str | None), "positive is not text")
@@ -151,7 +151,7 @@ def _check_obstacle(fields: Mapping[str, Any], data: Dataset) -> None:
         _require(differ and (first == last).all(), "its rows are not one pattern in two classes")
 
 
-def _table_for(fields: Mapping[str, Any], data: Dataset, lower_by: int = 0) -> "_Table":
+def _table_for(fields: Mapping[str, Any], data: Dataset, lower_by: int = 0) -> _Table:
     """The rows that the claim is about: the data, or the features that the certificate names."""
     bias, record, inputs = fields["bias"], fields.get("features"), data.X.shape[1]
     if "features" not in fields and not lower_by:

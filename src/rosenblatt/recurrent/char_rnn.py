@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -21,9 +21,12 @@ from rosenblatt.recurrent.model import RecurrentModel
 from rosenblatt.recurrent.plan import Plan, Status
 from rosenblatt.recurrent.session import Session, fingerprint
 from rosenblatt.recurrent.shape import Shape, Weights, checked
-
-if TYPE_CHECKING:
-    from rosenblatt.recurrent.stepper import Packed
+lazy from rosenblatt.recurrent.network import choose_device, torch_settings
+lazy from rosenblatt.recurrent.packing import packed
+lazy from rosenblatt.recurrent.sampler import Sampler
+lazy from rosenblatt.recurrent.scorer import total_surprise
+lazy from rosenblatt.recurrent.stepper import Packed
+lazy from rosenblatt.recurrent.text_net import TextNet, TextTask
 
 Text = str | Iterable[str]
 _NOTHING_KNOWN = "The text is empty, or has no character that the model was trained on."
@@ -148,9 +151,6 @@ class CharRNN(RecurrentModel):
                 f"The corpus is too short: it has {len(text)} characters, and training needs "
                 f"{design.MIN_CHARACTERS}. Text that reads well takes 100,000 or more."
             )
-        from rosenblatt.recurrent.network import choose_device, torch_settings
-        from rosenblatt.recurrent.text_net import TextNet, TextTask
-
         text = text if self.lines else design.with_held_out_last(text)
         alphabet = earlier._alphabet if earlier else Alphabet.of(text)
         numbers, held_out = alphabet.encode(text), design.held_out_size(len(text))
@@ -220,8 +220,6 @@ class CharRNN(RecurrentModel):
         seed: int | None = None,
     ) -> list[str]:
         """Many samples at once, which is several times faster than one by one."""
-        from rosenblatt.recurrent.sampler import Sampler
-
         net, alphabet = self._compiled(), self._alphabet
         checked_count(count, "count")
         checked_count(length, "length", 0)
@@ -239,9 +237,7 @@ class CharRNN(RecurrentModel):
         rows = sampler.sample(count, length, float(temperature), limit, end, seed, threads)
         return [prime + alphabet.decode(row) for row in rows]
 
-    def _compiled(self) -> "Packed":
-        from rosenblatt.recurrent.packing import packed
-
+    def _compiled(self) -> Packed:
         self._require_fitted()
         self._packed = self._packed or packed(self._shape, self._weights)
         return self._packed
@@ -251,8 +247,6 @@ class CharRNN(RecurrentModel):
 
     def score(self, text: Text) -> TextScore:
         """How much each character of `text` surprises the model, on average."""
-        from rosenblatt.recurrent.scorer import total_surprise
-
         net, text = self._compiled(), self._joined(text)
         numbers = self._after_opening(text)
         unseen = _count_unseen(numbers[self.context_ :], self._alphabet)

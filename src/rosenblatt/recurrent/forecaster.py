@@ -24,6 +24,7 @@ from rosenblatt.recurrent.series_net import Prepared, SeriesTask
 from rosenblatt.recurrent.series_shape import find_season
 from rosenblatt.recurrent.session import Session, fingerprint, is_checkpoint
 from rosenblatt.recurrent.shape import Shape, checked
+lazy from rosenblatt.recurrent.network import torch_settings
 
 _OWN_FEATURES, _FEATURES_PER_INPUT = 6, 2
 _UNITS, _WIDER_FROM = 16, (500, 5000, 10_000)  # so many more units from each of these lengths
@@ -84,11 +85,11 @@ class RecurrentForecaster(RecurrentModel):
                 yield min(2, thread_count(self.n_jobs))
         else:
             try:
-                from rosenblatt.recurrent.network import torch_settings
+                settings = torch_settings(self._threads(hidden))  # which imports PyTorch
             except ModuleNotFoundError as error:
                 error.msg += f" A net of up to {self._small_net} units on the CPU needs no extra."
                 raise
-            with torch_settings(self._threads(hidden)):
+            with settings:
                 yield 1
 
     def fit(

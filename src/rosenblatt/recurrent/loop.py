@@ -120,7 +120,7 @@ class Trainer:
         return {"plan": asdict(self.plan), "record": asdict(self.record)}, arrays
 
     @classmethod
-    def restored(cls, task: Task, values: dict[str, Any], arrays: Weights) -> "Trainer":
+    def restored(cls, task: Task, values: dict[str, Any], arrays: Weights) -> Trainer:
         trainer = cls(task, Plan(**values["plan"]))
         trainer.record = Record(**values["record"])
         checked(arrays, {name: new.shape for name, new in trainer.snapshot()[1].items()})

@@ -13,6 +13,8 @@ from rosenblatt.recurrent.loop import Descent
 from rosenblatt.recurrent.plan import Plan
 from rosenblatt.recurrent.shape import Shape, Weights
 from rosenblatt.recurrent.unrolled import Unrolled
+lazy from rosenblatt.recurrent.network import Net, as_array, choose_device
+lazy from rosenblatt.recurrent.torch_descent import TorchDescent
 
 HELD_OUT_SHARE = 0.15
 _WARM_UP, _LEAST_WARM_UP = 256, 64  # steps read first: for a forecast, and for validation
@@ -109,9 +111,6 @@ class SeriesTask:
         return self._descent
 
     def _on_pytorch(self, device: str, horizon: int, plan: Plan) -> Descent:
-        from rosenblatt.recurrent.network import Net, as_array, choose_device
-        from rosenblatt.recurrent.torch_descent import TorchDescent
-
         net = Net(self._shape, horizon).to(choose_device(device))
         net.set_weights(_first_weights(self._shape, horizon, plan))
 

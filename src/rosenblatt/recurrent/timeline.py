@@ -9,6 +9,7 @@ from rosenblatt.core.rows import Array
 from rosenblatt.core.wording import counted
 
 _DAY = 86_400_000  # milliseconds
+_ONE_MONTH, _ONE_DAY = np.timedelta64(1, "M"), np.timedelta64(1, "D")
 _SLACK = 0.1  # of a step: for daylight saving, and clocks that fire late
 _UNITS = {"week": 7 * _DAY, "day": _DAY, "hour": _DAY // 24, "minute": 60_000, "second": 1000}
 _UNITS["millisecond"] = 1
@@ -47,7 +48,7 @@ def _even_steps(times: Array, slack: float = _SLACK) -> tuple[Array, float] | No
 
 def _by_months(moments: Array) -> Iterator[Timeline]:
     months, days = moments.astype("M8[M]"), moments.astype("M8[D]")
-    after_start, before_end = (days - months).astype(int), (months + 1 - days).astype(int)
+    after_start, before_end = (days - months).astype(int), (months + _ONE_MONTH - days).astype(int)
     found = _even_steps(months.astype(np.int64), slack=0)
     if found and min(np.ptp(after_start), np.ptp(before_end)) <= 6:
         slots, step = found[0], int(found[1])
@@ -55,8 +56,8 @@ def _by_months(moments: Array) -> Iterator[Timeline]:
         day = 31 if at_end else int(np.median(after_start))
 
         def times(steps: Array) -> Array:
-            month = months[0] + steps * step
-            dates: Array = np.minimum(month.astype("M8[D]") + day, (month + 1).astype("M8[D]") - 1)
+            month = months[0] + steps * step * _ONE_MONTH
+            dates: Array = np.minimum(month + day * _ONE_DAY, month + _ONE_MONTH - _ONE_DAY)
             return dates
 
         name = counted(step // 12, "year") if step % 12 == 0 else counted(step, "month")
@@ -72,9 +73,10 @@ def _by_clock(moments: Array) -> Iterator[Timeline]:
         yield Timeline(slots, "1 weekday", 5, lambda steps: np.busday_offset(days[0], steps))
     unit = next(unit for unit, size in _UNITS.items() if step % size == 0)
     season = {_DAY: 7, 7 * _DAY: 52}.get(step, 1 if _DAY % step else _DAY // step)
-    start = moments[-1] - slots[-1] * step
+    gap = np.timedelta64(step, "ms")
+    start = moments[-1] - slots[-1] * gap
     name = counted(step // _UNITS[unit], unit)
-    yield Timeline(slots, name, season, lambda steps: start + steps * step)
+    yield Timeline(slots, name, season, lambda steps: start + steps * gap)
 
 
 def timeline_of(times: Array, are_days: bool) -> Timeline | None:

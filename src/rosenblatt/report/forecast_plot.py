@@ -1,22 +1,20 @@
 """A picture of a forecast, its interval and its backtest."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rosenblatt.core.atomic import atomic_write
 from rosenblatt.core.errors import InputError, needs_extra
 from rosenblatt.report import PLOT_FORMATS
+lazy from rosenblatt.pipeline.series import Series
+lazy from rosenblatt.recurrent.backtest import Backtest
+lazy from rosenblatt.recurrent.forecaster import Forecast
 
 with needs_extra("plot"):
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-if TYPE_CHECKING:
-    from rosenblatt.pipeline.series import Series
-    from rosenblatt.recurrent.backtest import Backtest
-    from rosenblatt.recurrent.forecaster import Forecast
 
 _LEAST_HISTORY, _HISTORY_PER_STEP = 100, 8
 _NET = "tab:blue"
@@ -30,7 +28,7 @@ def check_plot_name(path: Path) -> None:
 
 
 def plot_forecast(
-    path: Path, series: "Series", forecast: "Forecast", test: "Backtest", level: float
+    path: Path, series: Series, forecast: Forecast, test: Backtest, level: float
 ) -> None:
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     ahead, errors = figure.subplots(1, 2, width_ratios=(5, 2))

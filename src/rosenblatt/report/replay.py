@@ -10,6 +10,7 @@ from rosenblatt.core.wording import counted
 from rosenblatt.report.findings import Findings, Replay
 from rosenblatt.report.markup import Html, figure, joined, name, shortened, tag
 from rosenblatt.report.study import Study
+lazy from rosenblatt.perceptron.geometry_regions import region_faces
 
 
 def introduction(found: Findings, replay: Replay) -> Html:
@@ -102,8 +103,6 @@ def _solids(study: Study) -> dict[str, Any]:
     """The two regions of three weights, in units of the reach."""
     if study.space.dimensions != 3 or not study.audit:
         return {}
-    from rosenblatt.perceptron.geometry_regions import region_faces  # Qhull is slow to import
-
     solids = {}
     for key in ("feasible", "generous"):
         faces = region_faces(study.space, study.reference, study.reach, generous=key == "generous")

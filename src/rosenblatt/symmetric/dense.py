@@ -31,7 +31,7 @@ class Dense(NamedTuple):
     shares: Any = None  # their terms of the sum, with the best at 1
     tally: Any = None
 
-    def for_thread(self) -> "Dense":
+    def for_thread(self) -> Dense:
         count = len(self.patterns)
         scratch = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
         return Dense(*self[:4], *scratch, np.empty(3, np.int64))

@@ -39,7 +39,7 @@ class Pairwise(NamedTuple):
     changes: Any = None
     queue: Any = None
 
-    def for_thread(self) -> "Pairwise":
+    def for_thread(self) -> Pairwise:
         units = len(self.bias)
         fields = aligned_zeros(units, dtype=self.bias.dtype)
         scratch = np.empty(len(self.anchors), np.int32), np.empty(units, np.int8)

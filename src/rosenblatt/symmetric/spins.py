@@ -23,7 +23,7 @@ def numbers(values: Any, what: str) -> Array:
         if array.dtype.kind not in "biufO":
             raise TypeError
         return array.astype(np.float64) if array.dtype.kind == "O" else array
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The {what} must be numbers, in rows of equal length.") from None
 
 

@@ -93,9 +93,9 @@ def _projected(ax: Axes, study: Study, chosen: Array | None) -> Array:
         f"distance from the {'separating' if study.proof.separable else 'least-squares'} plane"
     )
     if study.proof.separable:
-        _upright(ax, 0, room := abs(across).min())
+        _upright(ax, 0, room := float(abs(across).min()))
         if room < np.ptp(across) / 100:  # or the two classes would seem to touch
-            low, high = np.floor(np.log10([room, abs(across).max()]))
+            low, high = np.floor(np.log10([room, float(abs(across).max())]))
             powers = 10 ** np.arange(high, low, -np.ceil((high - low + 1) / 3))
             ax.set_xscale("symlog", linthresh=10**low, linscale=0.5)
             ax.set_xticks([*-powers, 0, *powers[::-1]])

@@ -80,7 +80,8 @@ def plot_boundary(
         raise InputError("y has a label that is not one of the model's classes.")
     if X.shape[1] == 2:
         rows = sample_rows(np.searchsorted(known, y), MOST_DRAWN)
-        values, basis, centre = X[rows].toarray() if is_sparse(X) else X[rows], np.eye(2), 0
+        values = X[rows].toarray() if is_sparse(X) else X[rows]
+        basis, centre = np.eye(2), np.zeros(2)
     else:
         chosen = _pair(model, y, classes)[1]
         X, y = X[chosen], y[chosen]

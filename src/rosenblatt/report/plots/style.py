@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+lazy from matplotlib import pyplot  # it picks a window system
 
 from rosenblatt.core.rows import Array
 from rosenblatt.perceptron.geometry import REST
@@ -27,8 +28,6 @@ def class_name(name: object) -> str:
 def axes(ax: Axes | None, projection: str | None = None) -> Any:
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # here, because it picks a window system
-
     return pyplot.figure(layout="constrained").add_subplot(projection=projection)
 
 

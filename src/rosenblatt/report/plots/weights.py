@@ -47,7 +47,7 @@ def plot_weight_image(coef: Any, shape: tuple[int, int], ax: Axes | None = None)
         raise InputError(f"{len(weights):,} weights do not fill an image of shape {shape}.")
     axes: Axes = style.axes(ax)
     colours = LinearSegmentedColormap.from_list("weights", [_NEGATIVE, "white", _POSITIVE])
-    norm = CenteredNorm(halfrange=abs(weights).max() or 1)
+    norm = CenteredNorm(halfrange=float(abs(weights).max()) or 1)
     axes.imshow(weights.reshape(shape), cmap=colours, norm=norm, interpolation="nearest")
     axes.set(xticks=[], yticks=[])
     return axes
