@@ -7,6 +7,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import sys
 import tempfile
 from contextlib import contextmanager, redirect_stdout
@@ -24,6 +25,7 @@ SHARDS, ROWS_IN_A_SHARD, ROW_LENGTH, FEATURES = 8, 100_000, 40, 1_000_000
 def cluster():
     from distributed import Client, LocalCluster
 
+    environment = dict(os.environ)
     with (
         LocalCluster(
             n_workers=2,
@@ -35,6 +37,9 @@ def cluster():
         Client(local) as client,
         tempfile.TemporaryDirectory() as folder,
     ):
+        # Dask leaves its workers' malloc and thread settings here, for our commands to inherit.
+        os.environ.clear()
+        os.environ.update(environment)
         yield client, ["--scheduler", client.scheduler.address], Path(folder)
 
 

@@ -12,15 +12,19 @@ from numba.extending import intrinsic
 
 from rosenblatt.core.rows import Array
 
-CACHE_LINE = 64
+CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 
 
 def aligned_zeros(*shape: int, dtype: Any = np.float32, order: Any = "C") -> Array:
-    """Vector loads that straddle two cache lines cost a dense loop a sixth of its speed."""
+    """Vector loads that straddle two cache lines cost a dense loop a sixth of its speed.
+
+    A large array gets whole huge pages, each one fault for 512. NumPy asks for them from 4 MiB.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    unit = _HUGE_PAGE if 2 * size > _HUGE_PAGE else CACHE_LINE
+    memory = np.zeros(size + -size % unit + unit, np.uint8)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # `memory.ctypes` is slower
-    return np.ndarray(shape, dtype, memory, -address % CACHE_LINE, order=order)
+    return np.ndarray(shape, dtype, memory, -address % unit, order=order)
 
 
 def emit_prefetch(builder: Any, item: Any, to_write: bool) -> None:

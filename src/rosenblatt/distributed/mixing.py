@@ -17,6 +17,7 @@ from distributed import Client
 
 from rosenblatt.core.jit import jit
 from rosenblatt.core.learning import visiting_order
+from rosenblatt.core.machine import aligned_zeros
 from rosenblatt.core.rows import Array, frozen, read_only
 from rosenblatt.distributed.cluster import Future, published, submit
 from rosenblatt.distributed.narrowing import Narrowed
@@ -114,9 +115,9 @@ def one_pass(shard: Narrowed, shared: Shared, visiting: Visiting, draw: int) -> 
     learner.learn(batch, order[~window.held[order]] if visiting.skips_held else order)
     state, room = learner.working_state, (len(columns) + 1) * start.shape[1]
     tally = state.tally - shared.tally
-    positions = np.empty(room, np.uint32 if start.size <= 2**32 else np.uint64)
+    positions = aligned_zeros(room, dtype=np.uint32 if start.size <= 2**32 else np.uint64)
     visits = np.array([tally[VISITS]], start.dtype)
-    moves, delays = np.empty((2, room), start.dtype)
+    moves, delays = aligned_zeros(2, room, dtype=start.dtype)
     change = Change(positions, visits, moves, delays, tally)
     count = _list_changes(start, columns, state, (shared.tally[VISITS], tally[VISITS]), change)
     return change.first(count)
@@ -131,16 +132,29 @@ def _add(change: Change, totals: Array) -> None:
         totals[position, 2] += change.delays[at]
 
 
+@jit
+def _list_totals(totals: Array, out: Change) -> int:
+    count = 0
+    for position in range(len(totals)):
+        out.positions[count], out.visits[count] = position, totals[position, 0]
+        out.moves[count], out.delays[count] = totals[position, 1], totals[position, 2]
+        count += totals[position, 0] > 0
+    return count
+
+
 def added(*changes: Change) -> Change:
     # Adding into an array as long as the model is several times faster than merging the positions.
     length = 1 + max(int(change.positions[-1:].max(initial=0)) for change in changes)
-    totals = np.zeros((length, 3), changes[0].moves.dtype)
+    totals = aligned_zeros(length, 3, dtype=changes[0].moves.dtype)
     for change in changes:
         _add(Change(*map(read_only, change)), totals)
-    changed = np.flatnonzero(totals[:, 0] > 0)
-    visits, moves, delays = (column[changed] for column in totals.T)
+    room = min(length, 1 + sum(len(change.positions) for change in changes))
+    positions = aligned_zeros(room, dtype=changes[0].positions.dtype)
+    visits, moves, delays = aligned_zeros(3, room, dtype=totals.dtype)
     tally = np.sum([change.tally for change in changes], axis=0)
-    return Change(changed.astype(changes[0].positions.dtype), visits, moves, delays, tally)
+    total = Change(positions, visits, moves, delays, tally)
+    count = _list_totals(totals, total)
+    return total.first(count)._replace(visits=visits[:count])
 
 
 @jit

@@ -4,25 +4,23 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
 from distributed import Client
 
 from rosenblatt.core.errors import InputError
-from rosenblatt.core.learning import HELD_OUT_SHARE, Learner
+from rosenblatt.core.learning import Learner
 from rosenblatt.core.progress import Progress
 from rosenblatt.core.recentring import less_mean, training_total, would_mislead
 from rosenblatt.core.rows import Array
+from rosenblatt.distributed.assessing import assess_on_workers
 from rosenblatt.distributed.cluster import Future, results, submit
-from rosenblatt.distributed.dealing import is_split_by_label, redistributed, rows_of, together
+from rosenblatt.distributed.dealing import is_split_by_label, redistributed
 from rosenblatt.distributed.mixing import Visiting, mix_into, start_round
-from rosenblatt.distributed.narrowing import Narrowed, Shard, widened
+from rosenblatt.distributed.narrowing import Narrowed, Shard
 from rosenblatt.distributed.reading import Part
 from rosenblatt.distributed.shards import Sharded, read_shards
 from rosenblatt.perceptron.learner import PerceptronLearner
-from rosenblatt.pipeline.assessing import MOST_TESTED, assess
 from rosenblatt.pipeline.model import Model
 from rosenblatt.pipeline.planning import DataOptions
-from rosenblatt.pipeline.store import WINDOW_BYTES, Window
 from rosenblatt.pipeline.training_run import Checkpoints, Trained, TrainingOptions
 
 
@@ -50,23 +48,6 @@ def _rounds(
             if learner.stop_reason is None:
                 running[learner] = start_round(client, learner, *runs[learner])
         yield
-
-
-def _held_rows(shard: Narrowed, step: int, shards: int) -> Shard:
-    """Every `step`-th held-out row, or fewer of wide ones, in the model's columns."""
-    too_wide = shard.window.batch.nbytes * HELD_OUT_SHARE * shards / WINDOW_BYTES
-    step = max(step, 1 + int(too_wide))
-    window = rows_of(shard.window, np.flatnonzero(shard.window.held)[::step])
-    return widened(replace(shard, window=window))
-
-
-def _held_out(client: Client, shards: list[Future], rows: int) -> Iterator[Window]:
-    """A sample of every shard's held-out rows, small enough for the driver to score."""
-    step = 1 + int(rows * HELD_OUT_SHARE / MOST_TESTED)
-    samples = [submit(client, _held_rows, shard, step, len(shards)) for shard in shards]
-    window = together(*results(samples)).window
-    # Calibration takes the first rows only, so they must not all be from the first shard.
-    yield rows_of(window, np.random.default_rng(0).permutation(len(window.batch)))
 
 
 def _ready_to_mix(client: Client, sharded: Sharded) -> Sharded:
@@ -125,7 +106,5 @@ def train_on_parts(
     for done, _ in enumerate(_rounds(client, runs), 1):
         progress(f"pass {done:,}", done / (options.passes or done), done * rows)
         checkpoints.save_if_due(lambda: model)
-    confusion = assess(
-        model, rehearsal, _held_out(client, shards, rows), options.probabilities, options.threads
-    )
+    confusion = assess_on_workers(client, model, rehearsal, shards, options)
     return Trained(model, confusion, sharded.notes)

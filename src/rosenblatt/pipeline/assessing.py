@@ -13,11 +13,11 @@ from rosenblatt.pipeline.model import Model
 from rosenblatt.pipeline.store import Window
 
 MOST_TESTED = 200_000  # held-out rows; enough for an error of a tenth of a point
-_SCORES_AT_ONCE = 1 << 22
+SCORES_AT_ONCE = 1 << 22
 
 
 def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
-    wanted, step = MOST_TESTED, max(1, _SCORES_AT_ONCE // n_classes)
+    wanted, step = MOST_TESTED, max(1, SCORES_AT_ONCE // n_classes)
     for window in windows:
         batch = window.batch
         held = np.flatnonzero(window.held)
@@ -27,6 +27,19 @@ def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
         wanted -= len(held)
         if wanted < MOST_TESTED / 2:
             return
+
+
+def sharpness_for(model: Model, rehearsal: Learner, batch: Batch, threads: int) -> float:
+    scores, final = (one.scores(batch.rows, threads) for one in (rehearsal, model.learner))
+    return calibrate(scores, final, batch.labels, batch.importance)
+
+
+def record(model: Model, confusion: Confusion, calibrating: bool) -> None:
+    model.training["held_out"] = confusion.headline() if confusion.pairs else None
+    if calibrating and model.sharpness is None:
+        raise InputError(
+            "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
+        )
 
 
 def assess(
@@ -40,14 +53,8 @@ def assess(
     confusion = Confusion()
     for batch in _held_out(windows, len(model.labels)) if rehearsal else ():
         assert rehearsal
-        scores = rehearsal.scores(batch.rows, threads)
-        confusion.add(batch.labels, best_class(scores))
+        confusion.add(batch.labels, best_class(rehearsal.scores(batch.rows, threads)))
         if calibrating and model.sharpness is None:
-            final = model.learner.scores(batch.rows, threads)
-            model.sharpness = calibrate(scores, final, batch.labels, batch.importance)
-    model.training["held_out"] = confusion.headline() if confusion.pairs else None
-    if calibrating and model.sharpness is None:
-        raise InputError(
-            "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
-        )
+            model.sharpness = sharpness_for(model, rehearsal, batch, threads)
+    record(model, confusion, calibrating)
     return confusion
