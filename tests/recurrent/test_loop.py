@@ -101,3 +101,8 @@ def test_auto_takes_an_accelerator_only_if_there_is_one(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "device_count", lambda: 2)
     chosen = [str(choose_device(name)) for name in ("auto", "cpu", "cuda:1")]
     assert chosen == ["cuda", "cpu", "cuda:1"]
+
+
+def test_a_full_gpu_is_an_error_with_a_remedy():
+    with pytest.raises(InputError, match=r"GPU: CUDA out of memory\. Use a"), torch_settings(1):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")

@@ -112,5 +112,10 @@ def torch_settings(threads: int, seed: int = 0) -> Iterator[None]:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             yield
+    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+        cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise InputError(
+            f"Training failed on the GPU: {cause}. Use a smaller net, or choose the device cpu."
+        ) from error
     finally:
         torch.set_num_threads(before)
