@@ -76,18 +76,19 @@ def hebb_speed(units, count, batch, targets=(None, None)):
     network, kit = store_in_hopfieldnetwork(patterns), store_in_hopfieldkit(patterns)
     peers = partial(recall_in_hopfieldnetwork, network), kit.recall
     net = Hopfield(n_jobs=1).fit(patterns)
+    net.recall(cues[0])  # compiles
     stores = store_in_hopfieldnetwork, store_in_hopfieldkit
     with threadpool_limits(1):
-        peer = min(best_time(partial(store, patterns), 20, 0.5) for store in stores)
-        ours = best_time(lambda: Hopfield().fit(patterns), 20, 0.5)
+        peer = min(best_time(partial(store, patterns), 500, 0.5) for store in stores)
+        ours = best_time(lambda: Hopfield().fit(patterns), 500, 0.5)
         report_speed(f"Store {size}, Hebb", ours, peer, targets[0])
         peer = min(
-            best_time(lambda s=store, r=recall: r(s(patterns), cues[0]), 20, 0.5)
+            best_time(lambda s=store, r=recall: r(s(patterns), cues[0]), 500, 0.5)
             for store, recall in zip(
                 stores, (recall_in_hopfieldnetwork, type(kit).recall), strict=True
             )
         )
-        ours = best_time(lambda: Hopfield().fit(patterns).recall(cues[0]), 20, 0.5)
+        ours = best_time(lambda: Hopfield().fit(patterns).recall(cues[0]), 500, 0.5)
         report_speed(f"Store {size}, and recall a first cue", ours, peer)
         peer = min(best_time(lambda f=f: [f(cue) for cue in cues[:few]]) for f in peers) / few
     for order in ("strongest", "random"):
