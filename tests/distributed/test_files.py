@@ -204,6 +204,15 @@ def test_probabilities(cli, on_cluster, shard):
     assert shares[0, 0] > 0.9
 
 
+@pytest.mark.parametrize("count", [12, 60])
+def test_tiny_shards_hold_out_as_many_rows_as_one_machine(cli, on_cluster, shard, count):
+    parts = shard(rows("svm", count), 12, "svm")
+    on_cluster(parts, "--probabilities")
+    alone = cli("train", parts, "-o", "model", "--json").json["held_out"]
+    held = cli("inspect", "cluster.model", "--json").json["held_out"]
+    assert (held["rows"], held["baseline"]) == (alone["rows"], alone["baseline"])
+
+
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [

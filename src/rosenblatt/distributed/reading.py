@@ -135,12 +135,20 @@ def contents_of(encoded: Encoded) -> Contents:
 
 
 def shard_of(
-    encoded: Encoded, columns: Array, scales: FeatureScales | None, classes: Array, seed: int
+    encoded: Encoded,
+    columns: Array,
+    scales: FeatureScales | None,
+    classes: Array,
+    earlier: Array,
+    seed: int,
 ) -> Narrowed:
-    """`columns` and `classes` have the model's number for each of the part's own."""
+    """`columns` and `classes` have the model's number for each of the part's own.
+
+    `earlier` has each class's rows in the parts before, so that small parts hold out their share.
+    """
     assert encoded.batch
     batch = replace(encoded.batch, labels=classes[encoded.batch.labels])
-    shard = narrowed(Shard(Window(batch, hold_out(batch.labels, seed))), columns)
+    shard = narrowed(Shard(Window(batch, hold_out(batch.labels, seed, earlier))), columns)
     rows = shard.window.batch.rows
     if scales is None or not isinstance(rows, Csr):
         return shard

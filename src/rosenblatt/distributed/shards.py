@@ -175,14 +175,16 @@ def read_shards(
     scales = published(client, encoder.scales) if encoder.recipe.scales_terms else None
     shards = []
     counts, totals = np.zeros((len(pieces), len(labels)), np.int64), np.zeros(len(labels))
+    earlier = np.zeros(len(labels), np.int64)
     for at, piece in enumerate(pieces):
         used = piece.rows > 0  # the empty spelling may be listed, but its rows are gone
         classes = np.array(list(map(labels.recognise, piece.spellings)), np.int32)
         importance = piece.rows if piece.importance is None else piece.importance
         np.add.at(counts[at], classes[used], piece.rows[used])
         np.add.at(totals, classes[used], importance[used])
-        work = (piece.encoded, piece.columns, scales, classes, seed)
+        work = (piece.encoded, piece.columns, scales, classes, earlier, seed)
         shards.append(submit(client, reading.shard_of, *work))
+        earlier = earlier + counts[at]
     if not totals.any():
         raise InputError("Every row has a weight of zero.")
     is_weighted = any(piece.importance is not None for piece in pieces)
