@@ -404,3 +404,11 @@ def test_a_first_text_that_is_taken_as_a_header_is_reported(cli):
     outcome = cli("predict", "model", "new.txt")
     assert (len(outcome.csv), "taken as a header" in outcome.err) == (2, True)
     assert len(cli("predict", "model", "new.txt", "--no-header").csv) == 3
+
+
+def test_probabilities_are_refused_on_resuming_before_any_work(cli):
+    Path("d.csv").write_text("x,label\n" + "".join(f"{x},{x % 3 > 0}\n" for x in range(40)))
+    cli("train", "d.csv", "-o", "model")
+    Path("d.csv").write_text("")
+    refused = cli("train", "d.csv", "-o", "more", "--resume", "model", "--probabilities")
+    assert "--resume cannot add --probabilities" in refused.err

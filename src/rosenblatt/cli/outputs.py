@@ -24,13 +24,13 @@ def check_output(path: Path, inputs: Sequence[str | Path]) -> None:
 
 
 @contextmanager
-def checkpointing(checkpoint: Path | None, console: Console) -> Iterator[None]:
+def checkpointing(checkpoint: Path | None, console: Console, how: str = "add") -> Iterator[None]:
     """Point to the checkpoint if the block is interrupted, and remove it once all is saved."""
     try:
         yield
     except KeyboardInterrupt:
         if checkpoint and checkpoint.exists():
-            console.notes([f"Interrupted. To go on, add --resume {checkpoint}"])
+            console.notes([f"Interrupted. To go on, {how} --resume {checkpoint}"])
         raise
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

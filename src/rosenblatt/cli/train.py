@@ -210,7 +210,8 @@ def train(
         learner = replace(learner, margin=1.0)  # one pass is too short to reach a wider margin
     trainer = run.trainer(shuffle)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    with checkpointing(checkpoint, console), console.progress() as progress:
+    how = "give up --probabilities and add" if run.probabilities else "add"
+    with checkpointing(checkpoint, console, how), console.progress() as progress:
         trained = trainer(
             data,
             replace(features.options(columns, reading, learner), hand_made=hand_made.choice()),

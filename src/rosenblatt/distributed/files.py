@@ -130,7 +130,7 @@ def train_on_cluster(
 
     `scheduler` is an address or a client; without it the current client is used.
     """
-    learner, resumed = first_learner(start), start if isinstance(start, Model) else None
+    learner, resumed = first_learner(start), options.model_to_resume(start)
     reading = data.for_reading
     if resumed:
         reading = resumed.read_options(reading, labels_optional=False)

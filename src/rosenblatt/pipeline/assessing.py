@@ -37,9 +37,7 @@ def sharpness_for(model: Model, rehearsal: Learner, batch: Batch, threads: int) 
 def record(model: Model, confusion: Confusion, calibrating: bool) -> None:
     model.training["held_out"] = confusion.headline() if confusion.pairs else None
     if calibrating and model.sharpness is None:
-        raise InputError(
-            "--probabilities needs rows to hold out: 5 or more of some class, and no --resume."
-        )
+        raise InputError("--probabilities needs rows to hold out: 5 or more of some class.")
 
 
 def assess(

@@ -147,7 +147,7 @@ def train(
     progress: Progress = unwatched,
 ) -> Trained:
     """Train from `start`, which makes a fresh learner or is a model to go on from."""
-    resumed = start if isinstance(start, Model) else None
+    resumed = options.model_to_resume(start)
 
     def new_learner() -> Learner:
         learner = copy.deepcopy(start.learner) if isinstance(start, Model) else start()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rosenblatt.core.errors import InputError
+from rosenblatt.core.learning import Learner
 from rosenblatt.pipeline.metrics import Confusion
 from rosenblatt.pipeline.model import Model
 
@@ -26,6 +28,16 @@ class TrainingOptions:
     def order_seed(self) -> int | None:
         """The seed of the order of the rows, or None for file order."""
         return self.seed if self.shuffle else None
+
+    def model_to_resume(self, start: Callable[[], Learner] | Model) -> Model | None:
+        if not isinstance(start, Model):
+            return None
+        if self.probabilities and start.sharpness is None:
+            raise InputError(
+                "--resume cannot add --probabilities, which need rows that the model has not seen. "
+                "Leave out one of the two."
+            )
+        return start
 
     def facts(self, rows: int, is_weighted: bool) -> dict[str, Any]:
         """What the model keeps of its training."""
