@@ -105,6 +105,11 @@ def test_seasons_are_found(season):
     assert find_season(np.resize(pattern, 900) + 0.1 * noise(900) + np.arange(900)) == season
 
 
+def test_a_short_series_does_not_get_a_multiple_of_its_season():
+    months = 10 * np.sin(np.arange(100) * np.pi / 6) + np.arange(100) / 2
+    assert {find_season(months + noise(100, seed)) for seed in range(100)} == {12}
+
+
 def test_noise_has_no_season():
     assert find_season(noise(500)) == 1
 

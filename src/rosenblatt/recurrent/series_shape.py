@@ -37,7 +37,7 @@ def find_season(values: Array) -> int:
     best = int(lags[dips][distance[dips].argmin()])
     # Every multiple of the season dips too, and chance decides which dips furthest.
     fractions = (round(best / parts) for parts in range(best, 0, -1))
-    near = 1.3 * distance[best - 1]
+    near = max(1.3, 1 + 7 / len(recent) ** 0.5) * distance[best - 1]  # short series are noisier
     return next(lag for lag in fractions if dips[lag - 1] and distance[lag - 1] <= near)
 
 

@@ -12,6 +12,7 @@ lazy from rosenblatt.recurrent.backtest import Backtest
 lazy from rosenblatt.recurrent.forecaster import Forecast
 
 with needs_extra("plot"):
+    from matplotlib.dates import ConciseDateFormatter
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -43,6 +44,8 @@ def plot_forecast(
     band = f"{100 * level:g}% interval"
     ahead.fill_between(future, lower, upper, color=_NET, alpha=0.2, linewidth=0, label=band)
     ahead.set_title(series.name[:80], loc="left", parse_math=False)
+    if future.dtype.kind == "M":
+        ahead.xaxis.set_major_formatter(ConciseDateFormatter(ahead.xaxis.get_major_locator()))
 
     for name, colour in (("net", _NET), ("last_value", "0.5"), ("seasonal", "tab:orange")):
         if name in test.errors:
@@ -52,8 +55,10 @@ def plot_forecast(
     errors.set_title("Backtest", loc="left")
     errors.set(xlabel="steps ahead", ylabel="mean absolute error", ylim=(0, None))
     errors.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    errors.legend(loc="best", edgecolor="none")
+    ahead.margins(y=0.15)  # room for the legend
+    ahead.legend(loc="upper left", ncols=3, frameon=False)
     for axes in (ahead, errors):
-        axes.legend(loc="best", edgecolor="none")
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel(str(test), fontsize="medium")
     with atomic_write(path) as stream:
