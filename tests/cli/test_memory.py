@@ -283,3 +283,9 @@ def test_absent_columns_are_unknown(cli, animals, cue):
     found = cli("memory", "recall", "net", "cues.csv", "-o", "-")
     assert found.out.splitlines() == ANIMALS.splitlines()[:2]
     assert "lack columns" in found.err
+
+
+def test_a_table_is_not_recalled_over_a_picture(cli, animals):
+    Path("keep.png").write_bytes(b"picture")
+    assert "names a picture" in cli("memory", "recall", "net", "animals.csv", "-o", "keep.png").err
+    assert Path("keep.png").read_bytes() == b"picture"

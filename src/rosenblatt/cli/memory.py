@@ -202,6 +202,8 @@ def recall(
                 output.mkdir(exist_ok=True)
         else:
             _refuse_options("pictures", mask=mask)
+            if output and output.suffix.lower() in FORMATS:
+                raise InputError(f"A table is recalled as CSV, and {output} names a picture.")
             paths = [output] if output and not to_stdout else []
             given = table_cues(sources, reading.options(), threads, layout)
             given.notes.extend(loaded.by_name.notes(given.labels))
