@@ -55,6 +55,7 @@ def assess_on_workers(
             confusion.pairs += part.pairs
         if options.probabilities and (held := confusion.pairs.total()):
             sample = _sample(client, shards, held, n_classes)
-            model.sharpness = sharpness_for(model, rehearsal, sample, options.threads)
+            scores = rehearsal.scores(sample.rows, options.threads)
+            model.sharpness = sharpness_for(model, sample, scores, options.threads)
     record(model, confusion, options.probabilities)
     return confusion

@@ -51,8 +51,8 @@ class Change(NamedTuple):
     tally: Array
 
     def first(self, count: int) -> Change:
-        positions, moves, delays = self.positions[:count], self.moves[:count], self.delays[:count]
-        return self._replace(positions=positions, moves=moves, delays=delays)
+        positions, visits, moves, delays = (array[:count] for array in self[:-1])
+        return Change(positions, visits, moves, delays, self.tally)
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,7 @@ def added(*changes: Change) -> Change:
     visits, moves, delays = aligned_zeros(3, room, dtype=totals.dtype)
     tally = np.sum([change.tally for change in changes], axis=0)
     total = Change(positions, visits, moves, delays, tally)
-    count = _list_totals(totals, total)
-    return total.first(count)._replace(visits=visits[:count])
+    return total.first(_list_totals(totals, total))
 
 
 @jit

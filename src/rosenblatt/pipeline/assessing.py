@@ -7,7 +7,7 @@ import numpy as np
 from rosenblatt.core.decisions import best_class, calibrate
 from rosenblatt.core.errors import InputError
 from rosenblatt.core.learning import Learner
-from rosenblatt.core.rows import Batch, take_batch
+from rosenblatt.core.rows import Array, Batch, take_batch
 from rosenblatt.pipeline.metrics import Confusion
 from rosenblatt.pipeline.model import Model
 from rosenblatt.pipeline.store import Window
@@ -29,8 +29,9 @@ def _held_out(windows: Iterable[Window], n_classes: int) -> Iterator[Batch]:
             return
 
 
-def sharpness_for(model: Model, rehearsal: Learner, batch: Batch, threads: int) -> float:
-    scores, final = (one.scores(batch.rows, threads) for one in (rehearsal, model.learner))
+def sharpness_for(model: Model, batch: Batch, scores: Array, threads: int) -> float:
+    """`scores` are the rehearsal's."""
+    final = model.learner.scores(batch.rows, threads)
     return calibrate(scores, final, batch.labels, batch.importance)
 
 
@@ -51,8 +52,9 @@ def assess(
     confusion = Confusion()
     for batch in _held_out(windows, len(model.labels)) if rehearsal else ():
         assert rehearsal
-        confusion.add(batch.labels, best_class(rehearsal.scores(batch.rows, threads)))
+        scores = rehearsal.scores(batch.rows, threads)
+        confusion.add(batch.labels, best_class(scores))
         if calibrating and model.sharpness is None:
-            model.sharpness = sharpness_for(model, rehearsal, batch, threads)
+            model.sharpness = sharpness_for(model, batch, scores, threads)
     record(model, confusion, calibrating)
     return confusion
